@@ -1,0 +1,1 @@
+from fastpoly._status import FitWarning, Status
