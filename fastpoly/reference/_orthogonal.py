@@ -1,0 +1,63 @@
+"""Least squares for all degrees in one pass, on monic polynomials orthogonal over the data.
+
+This is the Stieltjes procedure (Forsythe 1957). It can lose any number of digits, which the callers
+buy back with precision.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastpoly.reference._precision import Context, Number, Numbers, into, plain
+from fastpoly.reference._series import Series
+
+
+class Term(NamedTuple):
+    """One polynomial p, the next being (x - centre) * p - ratio * (the one before p)."""
+
+    centre: Number
+    ratio: Number
+    norm: Number  # The weighted sum of p**2.
+    coefficient: Number  # Of p, in the fit.
+
+
+def orthogonalise(ctx: Context, train: Series, degree: int) -> Iterator[tuple[Term, Numbers]]:
+    """Each term up to `degree`, with its polynomial's values at the training points."""
+    train = train.into(ctx)
+    unweighted = all(train.w == 1)
+    values = np.full(len(train), ctx.one)
+    before, norm_before = values * 0, ctx.one
+    for _ in range(degree + 1):
+        weighted = values if unweighted else values * train.w
+        norm = ctx.fdot(weighted, values)
+        centre = ctx.fdot(weighted * values, train.x) / norm
+        ratio = norm / norm_before
+        coefficient = ctx.fdot(weighted, train.y) / norm
+        term = Term(*plain([centre, ratio, norm, coefficient]))
+        yield term, values
+        values, before = _times_factor(train.x)(values, centre) - before * ratio, values
+        norm_before = norm
+
+
+def polynomials(
+    terms: Iterable[Term], one: Numbers, times_factor: Callable[[Numbers, Number], Numbers]
+) -> Iterator[tuple[Term, Numbers]]:
+    """Each term with its polynomial, in any form that has a 1 and a product with (x - centre)."""
+    current, before = one, one * 0
+    for term in terms:
+        yield term, current
+        current, before = times_factor(current, term.centre) - before * term.ratio, current
+
+
+def values_at(ctx: Context, terms: Iterable[Term], x: Numbers) -> Iterator[tuple[Term, Numbers]]:
+    return polynomials(terms, np.full(len(x), ctx.one), _times_factor(into(ctx, x)))
+
+
+def _times_factor(x: Numbers) -> Callable[[Numbers, Number], Numbers]:
+    return lambda values, centre: (x - centre) * values
+
+
+def fits_by_degree(expansion: Iterable[tuple[Term, Numbers]]) -> Numbers:
+    """The fit of each degree, a row each, in the form that the polynomials are in."""
+    return np.cumsum([polynomial * term.coefficient for term, polynomial in expansion], axis=0)
