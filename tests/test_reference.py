@@ -161,6 +161,11 @@ class TestAgainstFractions:
         assert_exact([cv.score[3]], [abs(errors) @ w / w.sum()])
 
 
+def test_a_stalled_recurrence_is_not_taken_for_convergence():
+    x, y = [2, 2.0**-99, -5, -(2.0**301), -9, 0, 2.0**101, 0, 0], [1] + [0] * 8
+    assert_exact(reference.fit(x, y, 6)([0.5]), rational_values(rational_fit(x, y, 6), [0.5]))
+
+
 def test_degree_200_interpolates():
     x, y = noisy_sine(201)
     fit = reference.fit(x, y, 200)

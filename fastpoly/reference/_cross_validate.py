@@ -16,6 +16,7 @@ from fastpoly.reference._orthogonal import fits_by_degree, orthogonalise, values
 from fastpoly.reference._precision import (
     NAN,
     Context,
+    LostPrecision,
     Numbers,
     PicklesExactly,
     context,
@@ -148,9 +149,8 @@ def _leave_one_out(series: Series, degrees: int) -> tuple[Scored, Scored]:
         errors = fits_by_degree(expansion) - series.y
         leverage = np.cumsum([p * p * series.w / term.norm for term, p in expansion], axis=0)
         slack = (1 - leverage)[:supported_without_one]
-        # Two runs could agree on a quotient of mere rounding errors, so treat those as zero.
         if (slack < ctx.sqrt(ctx.eps)).any():
-            raise ZeroDivisionError
+            raise LostPrecision
         return np.vstack([errors, errors[:supported_without_one] / slack])
 
     errors = settle(fitted_then_held_out_errors, series.bits, series.unit)

@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastpoly.reference._precision import Context, Number, Numbers, into, plain
+from fastpoly.reference._precision import (
+    SETTLED_BITS,
+    Context,
+    LostPrecision,
+    Number,
+    Numbers,
+    into,
+    plain,
+)
 from fastpoly.reference._series import Series
 
 
@@ -28,11 +36,18 @@ def orthogonalise(ctx: Context, train: Series, degree: int) -> Iterator[tuple[Te
     unweighted = all(train.w == 1)
     values = np.full(len(train), ctx.one)
     before, norm_before = values * 0, ctx.one
-    for _ in range(degree + 1):
+    width = max(train.x) - min(train.x)
+    drift = ctx.eps  # A bound on the loss of orthogonality.
+    for k in range(degree + 1):
         weighted = values if unweighted else values * train.w
         norm = ctx.fdot(weighted, values)
-        centre = ctx.fdot(weighted * values, train.x) / norm
         ratio = norm / norm_before
+        if k:
+            # Without orthogonality the fit stalls at a lower degree, alike at every precision.
+            drift *= 3 * width / ctx.sqrt(ratio) if ratio else ctx.inf
+            if ctx.mag(drift) > -SETTLED_BITS:
+                raise LostPrecision
+        centre = ctx.fdot(weighted * values, train.x) / norm
         coefficient = ctx.fdot(weighted, train.y) / norm
         term = Term(*plain([centre, ratio, norm, coefficient]))
         yield term, values

@@ -21,6 +21,10 @@ SETTLED_BITS = 100
 NAN = mpmath.nan
 
 
+class LostPrecision(ArithmeticError):
+    """Tells `settle` that a run is mere rounding error, on which two runs could still agree."""
+
+
 @lru_cache(maxsize=64)
 def context(bits: int) -> Context:
     """A context whose precision never changes, so that threads can share it."""
@@ -79,7 +83,7 @@ def settle(compute: Callable[[Context], Numbers], bits: int, unit: Any) -> Numbe
     rough = None
     while True:
         fine = None
-        with suppress(ZeroDivisionError):  # No divisor is truly zero, so this is lost precision.
+        with suppress(LostPrecision):
             fine = compute(context(bits))
         if rough is not None and fine is not None:
             entries = np.broadcast(rough, fine, np.asarray(negligible, dtype=object))
