@@ -21,7 +21,9 @@ FRAME = pd.DataFrame(
 def binary(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "excel":
-        FRAME.to_excel(folder / "table.xlsx", index=False, startrow=2)
+        with pd.ExcelWriter(folder / "table.xlsx") as workbook:
+            pd.DataFrame(columns=["Read me first"]).to_excel(workbook, sheet_name="Notes")
+            FRAME.to_excel(workbook, sheet_name="Data", index=False, startrow=2)
     else:
         FRAME.set_axis([7, 3, 4]).to_parquet(folder / "table.parquet")
     return next(folder.iterdir())

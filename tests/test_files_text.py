@@ -161,6 +161,7 @@ def test_one_column(read, text, expected):
         ("x,y\n2024-01-01,1\n2024-02-30,2\n", "line 3.*not a date"),
         ("x,y\n2024-01-01,1\nnow,2\n2024-01-02,2\n", "line 3.*not a date"),
         ("x,y\n1,2\n3,4,5\n6,7\n8,9\n", "line 3 has 3 cell"),
+        ("x,y\n1,2\n3\n6,7\n8,9\n", "line 3 has 1 cell"),
         ("x,y\n1,2,0\n3,4\n6,7\n8,9\n", "line 2 has 3 cell"),
         ("x y z\n1 2 3\n4   6\n7 8 9\n1 2 3\n", "line 3 has 2 cell"),
         ('x,y\n1,2\n3,"4\n5,6\n', "line 3 opens a quote"),

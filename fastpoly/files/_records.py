@@ -28,7 +28,7 @@ def blank_comments(text: str) -> str:
 def records(text: str, separator: str) -> Iterator[Record]:
     lines = (match[0] for match in re.finditer(r".*\n?", text))
     if separator == SPACES:
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:

@@ -46,8 +46,7 @@ class TextGrid:
             decimal=self.decimal or ".",
             **_EXACT,
         )
-        # pandas pads a short row in silence, which leaves a gap in the last column.
-        if self.typed.shape[1] != len(self.names) or self.typed.iloc[:, -1].hasnans:
+        if self.typed.shape[1] != len(self.names) or self._may_have_short_rows():
             self._check_widths()
         self._check_no_total()
 
@@ -76,6 +75,14 @@ class TextGrid:
             self._check_widths()
             last = max(row.line for row in self._data())
             raise ValueError(f"line {last} opens a quote that is never closed; close it") from None
+
+    def _may_have_short_rows(self) -> bool:
+        """pandas pads a short row in silence, which leaves a gap in the last column."""
+        if not self.typed.iloc[:, -1].hasnans:
+            return False
+        if self._separator == SPACES or b'"' in self._body:
+            return True
+        return self._body.count(self._separator.encode()) != self.typed.size - len(self.typed)
 
     def _check_widths(self) -> None:
         for line, cells in self._data():
