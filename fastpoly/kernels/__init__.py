@@ -1,0 +1,1 @@
+"""Arithmetic only: arrays in, arrays and status codes out."""

@@ -1,0 +1,151 @@
+"""`fastpoly.anova`."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastpoly._inputs.data import Data
+from fastpoly._inputs.faults import report_faults
+from fastpoly._inputs.options import Basis, choice, read_search, read_workers
+from fastpoly._inputs.series import read_series
+from fastpoly._routes.choosing import check_basis, make_request
+from fastpoly._routes.validating import validate_batch
+from fastpoly._status import Status
+from fastpoly._text import counted, series_names, table
+from fastpoly._threads import run, spans
+from fastpoly.kernels.form import EPSILON, NEWTON
+from fastpoly.kernels.score import TRAIN
+from fastpoly.kernels.weighing import weigh_series
+
+Floats = NDArray[np.float64]
+_COLUMNS = ("rss", "aic", "aicc", "bic", "f", "p")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Anova:
+    """Nested fits compared as R compares them. Each figure has shape `B + (max_degree + 1,)`.
+
+    >>> fp.anova([0, 1, 2, 3], [0, 1, 1, 3], 1).rss.round(12)
+    array([4.75, 0.7 ])
+    """
+
+    rss: Floats
+    aic: Floats
+    aicc: Floats
+    bic: Floats
+    f: Floats
+    p: Floats
+    n_used: Any
+    status: Any
+    groups: NDArray | None
+    _exact: NDArray[np.bool_]  # Where the residuals are only rounding.
+
+    def __repr__(self) -> str:
+        if self.rss.ndim > 1:
+            return f"Nested fits of {counted(self.n_used.size, 'series')}, to degree {self.rss.shape[-1] - 1}"
+        columns = [getattr(self, name).tolist() for name in _COLUMNS]
+        return table(["degree", *_COLUMNS], list(zip(range(len(self.rss)), *columns, strict=True)))
+
+    def best_degree(self, criterion: Literal["aic", "aicc", "bic"] = "bic") -> Any:
+        """The degree with the lowest criterion, among those that leave a residual; else -1.
+
+        >>> fp.anova(range(9), [k**3 for k in range(9)], 6).best_degree("aic")
+        3
+        """
+        values = getattr(self, choice(criterion, "criterion", _COLUMNS[1:4]))
+        usable = ~np.isnan(values) & (
+            np.arange(values.shape[-1]) + 1 < np.expand_dims(self.n_used, -1)
+        )
+        ranks = np.where(usable, np.where(self._exact, -np.inf, values), np.inf)
+        best = np.where(usable.any(-1), ranks.argmin(-1), -1)
+        return best if best.ndim else int(best)
+
+    def to_frame(self) -> Any:
+        """A row for each series and degree.
+
+        >>> fp.anova([0, 1, 2, 3], [0, 1, 1, 3], 1).to_frame().shape
+        (2, 8)
+        """
+        import pandas as pd
+
+        count = np.size(self.n_used)
+        series, degree = np.indices((count, self.rss.shape[-1])).reshape(2, -1)
+        figures = {name: getattr(self, name).ravel() for name in _COLUMNS}
+        return pd.DataFrame(
+            {"series": series_names(self.groups, count)[series], "degree": degree, **figures}
+        )
+
+
+def anova(
+    x: ArrayLike,
+    y: ArrayLike,
+    max_degree: int = 19,
+    *,
+    weights: ArrayLike | None = None,
+    sigma: ArrayLike | None = None,
+    axis: int = -1,
+    groups: ArrayLike | None = None,
+    basis: Basis = "auto",
+    time_unit: str = "D",
+    workers: int | None = None,
+) -> Anova:
+    """Compare degrees without folds, as R's `anova`, `AIC` and `BIC` compare nested `lm` fits.
+
+    >>> fp.anova([0, 1, 2, 3], [0, 1, 1, 3], 1).f.round(4)
+    array([    nan, 11.5714])
+    """
+    request = make_request(read_search(max_degree, ("rmse",), "min", 0, basis))
+    data, workers = (
+        read_series(x, y, weights, sigma, axis, groups, time_unit),
+        read_workers(workers),
+    )
+    lengths = [data.n] if data.groups is None else np.unique(data.lengths).tolist()
+    pairs = {n: [(np.arange(n, dtype=np.int64), np.empty(0, np.int64))] for n in lengths}
+    scores = validate_batch(data, pairs, request, workers)
+    rms, statuses = scores.values[TRAIN], scores.statuses
+    statuses[~np.isnan(rms[:, 0])] = Status.OK  # With no test points, no degree could win.
+    report_faults(data, statuses, 0)
+    if request.basis != NEWTON:
+        check_basis(data, pairs, request, workers)
+
+    n, root_weight, log_weights, peak = _weigh(data, workers).T[..., None]
+    terms, k = np.arange(request.terms) + 1, np.arange(request.terms) + 2
+    exact = rms <= 1e-12 * rms[:, :1] + 4 * EPSILON * peak
+    with np.errstate(all="ignore"):
+        norm = np.where(n > terms, rms * root_weight, rms * 0)
+        deviance = n * (np.log(2 * np.pi / n) + 1 + 2 * np.log(norm)) - log_weights
+        aic, bic = deviance + 2 * k, deviance + np.log(n) * k
+        aicc = aic + 2 * k * (k + 1) / np.where(n - k - 1 > 0, n - k - 1, np.nan)
+        figures = norm**2, aic, aicc, bic, *_f_tests(norm, n - terms, workers)
+    shape = data.shape
+    return Anova(
+        *(figure.reshape(*shape, request.terms) for figure in figures),
+        n_used=n.astype(np.int64).reshape(shape) if shape else int(n[0, 0]),
+        status=statuses.reshape(shape) if shape else Status(statuses[0]),
+        groups=data.labels,
+        _exact=exact.reshape(*shape, request.terms),
+    )
+
+
+def _weigh(data: Data, workers: int | None) -> Floats:
+    out = np.empty((data.count, 4))
+    run(lambda span: weigh_series(data.read(data.place(span)), out[span]), data.spans(2), workers)
+    return out
+
+
+def _f_tests(norm: Floats, dof: Floats, workers: int | None) -> tuple[Floats, Floats]:
+    """Each term's gain, over the residual variance of the highest degree that has one."""
+    from scipy.special import fdtrc
+
+    highest = np.count_nonzero((dof > 0) & ~np.isnan(norm), axis=1)[:, None] - 1
+    last_norm, last_dof = (np.take_along_axis(part, highest, 1) for part in (norm, dof))
+    f, p = np.full_like(norm, np.nan), np.empty_like(norm)
+    f[:, 1:] = -np.diff((norm / last_norm) ** 2) * last_dof
+    run(
+        lambda span: fdtrc(1, last_dof[span], f[span], out=p[span]),
+        spans(len(f), 200 * f.shape[1]),
+        workers,
+    )
+    return f, p

@@ -1,0 +1,148 @@
+"""`fastpoly.fit`."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastpoly._digits import warn_of_lost_digits
+from fastpoly._inputs.data import Data
+from fastpoly._inputs.faults import report_faults
+from fastpoly._inputs.options import (
+    Basis,
+    Search,
+    read_clip,
+    read_degrees,
+    read_fit_options,
+    read_workers,
+)
+from fastpoly._inputs.series import is_plain, read_names, read_series
+from fastpoly._limits import MAX_DEGREE
+from fastpoly._model.bases import probes
+from fastpoly._model.evaluation import at_kernel_x
+from fastpoly._model.fit import Fit
+from fastpoly._model.model import Model
+from fastpoly._routes import clipping
+from fastpoly._routes.choosing import make_request, pairs_by_length
+from fastpoly._routes.fitting import SMALL, Plan, fit_batch
+from fastpoly._routes.form import Form
+from fastpoly._routes.validating import validate_batch
+from fastpoly._status import warn
+from fastpoly.kernels.fit_sure import Options, fit_plain, record_size
+from fastpoly.kernels.form import NEWTON, RESIDUAL_NORM, TOTAL_NORM
+
+HIGHEST_AUTOMATIC_DEGREE = 19
+
+
+def fit(
+    x: ArrayLike,
+    y: ArrayLike,
+    degree: int | ArrayLike | Literal["auto"],
+    *,
+    weights: ArrayLike | None = None,
+    sigma: ArrayLike | None = None,
+    axis: int = -1,
+    groups: ArrayLike | None = None,
+    basis: Basis = "auto",
+    through: Sequence[tuple[Any, float]] | None = None,
+    clip: float | tuple[float | None, float | None] | None = None,
+    time_unit: str = "D",
+    workers: int | None = None,
+) -> Fit:
+    """Fit a polynomial to one series, to each of a batch, or to each group of a long table.
+
+    `degree` may differ between series, or be "auto" to choose it by leave-one-out. `through`
+    forces the curve through some points, and `clip` refits without outliers.
+
+    >>> fp.fit([0, 1, 2, 3], [[2, 5, 8, 11], [1, 3, None, 7]], 1).coef.round(12)
+    array([[2., 3.],
+           [1., 2.]])
+    """
+    if (
+        weights is sigma is groups is through is clip is workers is None
+        and type(degree) is int
+        and (axis, basis, time_unit) == (-1, "auto", "D")
+        and is_plain(x, y)
+        and 0 <= degree <= MAX_DEGREE
+        and len(x) * (degree + 1) <= SMALL  # type: ignore[arg-type]
+    ):
+        record = np.empty(record_size(degree + 1))
+        if not fit_plain(x, y, degree + 1, record):
+            return Fit._of_record(record, degree + 1)
+
+    data = read_series(x, y, weights, sigma, axis, groups, time_unit)
+    options, workers = read_fit_options(basis, through, data.coordinate), read_workers(workers)
+    limits, pinned = None if clip is None else read_clip(clip), len(options.through_x)
+    automatic = isinstance(degree, str) and degree == "auto"
+    degrees = (
+        _choose_degrees(data, pinned, workers)
+        if automatic
+        else read_degrees(degree, data.shape, pinned)
+    )
+
+    plan = Plan.of(data, degrees, options, workers)
+    form = fit_batch(data, degrees, plan)
+    report_faults(
+        data, form.statuses, degrees if isinstance(degrees, int) else pinned, options.through_x
+    )
+    if limits:
+        data.kept = clipping.clip(data, form, plan, *limits)
+    if pinned:
+        form.solutions[:, TOTAL_NORM] = _total_norms(data, options, workers)
+    if options.basis != NEWTON:
+        _check_basis(data, form, plan, basis)
+    kept = None if data.kept is None else data.like_y(data.kept)
+    return Fit(
+        Model(
+            form,
+            data.shape,
+            data.coordinate,
+            data.labels,
+            data.axis,
+            data.weighting,
+            pinned,
+            kept,
+            read_names(x, y, groups),
+        )
+    )
+
+
+def _choose_degrees(data: Data, least: int, workers: int | None) -> int | NDArray[np.int64]:
+    highest = max(HIGHEST_AUTOMATIC_DEGREE, least)
+    request = make_request(Search(highest, rule="1se", min_degree=least), leave_one_out=True)
+    degrees = np.empty(data.count, np.int64)
+    for start in range(0, data.count, 2**15):  # Every degree's errors are needed only for a moment.
+        series = np.arange(start, min(start + 2**15, data.count))
+        part = data.subset(series) if data.count > len(series) else data
+        degrees[series] = validate_batch(
+            part, pairs_by_length(part, "loo"), request, workers
+        ).winners[:, -1]
+    if capped := np.count_nonzero(degrees == HIGHEST_AUTOMATIC_DEGREE):
+        which = f" for {capped} series" if data.shape else ""
+        warn(
+            f'degree="auto" chose {highest}, the highest that it tries{which}. A higher degree may '
+            "fit better: use cross_validate with a larger max_degree."
+        )
+    degrees = np.maximum(degrees, least)  # With too few points to leave one out, try the simplest.
+    return degrees if data.shape else int(degrees[0])
+
+
+def _total_norms(data: Data, options: Options, workers: int | None) -> NDArray[np.float64]:
+    """The residuals of the null model: zero for a fit through the origin alone, else y's mean."""
+    through_origin = (
+        options.through_y.tolist() == [0] and data.coordinate.in_units(options.through_x)[0] == 0
+    )
+    kept = int(through_origin)
+    null = Options(NEWTON, options.through_x[:kept], options.through_y[:kept])
+    return fit_batch(data, 0, Plan.of(data, 0, null, workers)).solutions[:, RESIDUAL_NORM]
+
+
+def _check_basis(data: Data, form: Form, plan: Plan, basis: str) -> None:
+    """Compare with the default basis, at its nodes and across each series' range."""
+    right = fit_batch(
+        data, form.degrees, plan._replace(options=plan.options._replace(basis=NEWTON))
+    )
+    model = Model(right, data.shape, pinned=len(plan.options.through_x))
+    x = probes(model)
+    warn_of_lost_digits(basis, at_kernel_x(form, x), at_kernel_x(right, x), model.spread[:, None])

@@ -1,0 +1,1 @@
+"""Every call's arguments come through here: all coercion, and all errors about input."""

@@ -1,0 +1,1 @@
+"""A fitted batch, and everything that can be asked of it."""

@@ -1,0 +1,1 @@
+"""The drivers: which kernels a batch takes, and what happens to series that they hand back."""

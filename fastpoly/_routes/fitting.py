@@ -1,0 +1,170 @@
+"""The driver for fits: each route takes what it can be trusted with, and hands on the rest.
+
+shared design -> Chebyshev moments -> sure route in memory -> long series in pieces
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastpoly._inputs.data import Data
+from fastpoly._limits import require_memory
+from fastpoly._routes.form import Form
+from fastpoly._routes.long import PIECE, LongSeries
+from fastpoly._routes.sharing import Shared, empty_basis, longest_in_memory
+from fastpoly._status import Status
+from fastpoly._threads import run
+from fastpoly.kernels.fit_sure import Options, fit_pending
+from fastpoly.kernels.form import COEFFICIENTS, COUNT, NEWTON, design_size
+from fastpoly.kernels.moments import TILE, fit_by_moments
+from fastpoly.kernels.pieces import judge
+from fastpoly.kernels.shared import fit_shared
+from fastpoly.kernels.survey import PENDING, PRESENT
+
+# Up to this many points times terms, a call takes the sure route and is refined in double-double.
+SMALL = 2**14
+_FEWEST_SHARING = 16
+
+
+class Plan(NamedTuple):
+    """What stays the same when part of a batch is fitted again."""
+
+    terms: int
+    refined: bool
+    options: Options
+    workers: int | None
+
+    @classmethod
+    def of(
+        cls, data: Data, degree: int | NDArray[np.int64], options: Options, workers: int | None
+    ) -> "Plan":
+        terms = (degree if isinstance(degree, int) else int(degree.max(initial=0))) + 1
+        return cls(terms, data.size * terms <= SMALL, options, workers)
+
+
+def fit_batch(data: Data, degree: int | NDArray[np.int64], plan: Plan) -> Form:
+    if isinstance(degree, int):
+        degree = np.ndarray(data.count, np.int64, np.array([degree], np.int64), strides=(0,))
+    if (form := _fit_shared(data, degree, plan)) is not None:
+        left = np.flatnonzero(form.statuses)
+        if 2 * len(left) <= data.count:
+            if len(left):
+                form.put(left, fit_own(data.subset(left), degree[left], plan))
+            return form
+    del form
+    return fit_own(data, degree, plan)
+
+
+def _empty_form(degrees: NDArray[np.int64], designs: int, plan: Plan) -> Form:
+    count, size = len(degrees), design_size(plan.terms)
+    width = COEFFICIENTS + plan.terms * (1 + plan.refined)
+    require_memory(
+        8 * (count * (width + plan.terms) + designs * size),
+        f"{count:,} fits of degree {plan.terms - 1}",
+        "Fit the batch in parts, or lower the degree.",
+    )
+    return Form(
+        plan.terms,
+        np.empty((designs, size)),
+        np.empty((count, width)),
+        degrees,
+        np.empty(count, np.int8),
+    )
+
+
+def _fit_shared(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form | None:
+    """Fit the series without gaps of their own, if that is worth a pass over the batch."""
+    terms, options = plan.terms, plan.options
+    suitable = data.shares_design and not plan.refined and not len(options.through_x)
+    if not suitable or data.count < _FEWEST_SHARING or data.n > longest_in_memory(terms):
+        return None
+    form = _empty_form(degrees, 1, plan)
+    if (shared := Shared.of(data)) is None:
+        return None
+    sample = data.subset(np.arange(_FEWEST_SHARING) * (data.count // _FEWEST_SHARING))
+    gaps = np.isnan(sample.read(sample.place(slice(0, _FEWEST_SHARING))).y[:, shared.roots > 0])
+    if 2 * np.count_nonzero(gaps.any(1)) > _FEWEST_SHARING:
+        return None
+    rows, q = np.arange(data.n, dtype=np.uint64), empty_basis(data.n, terms)
+    rank, design = shared.factor(rows, rows[:0], terms, options.basis, q)
+    form.designs[0] = design
+
+    def task(span: slice) -> None:
+        y = data.read(data.place(span)).y
+        fit_shared(
+            y,
+            form.degrees[span],
+            shared.roots,
+            rows,
+            design,
+            q,
+            rank,
+            form.solutions[span],
+            form.statuses[span],
+        )
+
+    run(task, data.spans(0.3 + 0.02 * terms, 10), plan.workers)
+    return form
+
+
+def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
+    """Give every series a design of its own."""
+    (terms, refined, options, workers), form = plan, _empty_form(degrees, data.count, plan)
+    fast = not refined and options.basis == NEWTON and not len(options.through_x)
+    longest = data.n if data.groups is None else int(data.lengths.max(initial=0))
+    # Lanes across series need many of them, and either short ones or a layout that suits that.
+    many = data.count >= _FEWEST_SHARING // 2
+    by_point = data.groups is None and data.axis != len(data.shape)
+    longest_across = many * (PIECE if by_point else TILE)
+    longest_sure = min(longest, longest_in_memory(terms))
+
+    def task(span: slice) -> bool:
+        chunk, degrees = data.read(data.place(span)), form.degrees[span]
+        out = form.designs[span], form.solutions[span], form.statuses[span]
+        if fast:
+            fit_by_moments(chunk, degrees, longest_across, PIECE, *out)
+        else:
+            out[2].fill(PENDING)
+        if not out[2].any():
+            return False
+        fit_pending(chunk, degrees, terms, longest_sure, options, *out)
+        return bool(out[2].any())
+
+    if data.groups is None and data.n > PIECE:
+        form.statuses.fill(PENDING)
+    elif not any(
+        run(
+            task,
+            data.spans(0.6 + 0.1 * terms + 0.02 * terms**2 * (not fast), 30 + 2 * terms**2),
+            workers,
+        )
+    ):
+        return form
+    pending, lengths = np.flatnonzero(form.statuses == PENDING), data.lengths
+    # Threads go to whole series or to the pieces of each, whichever there are more of.
+    outer, inner = (workers, 1) if longest <= PIECE else (1, workers)
+    run(
+        lambda i: _fit_long(LongSeries(data, i, int(lengths[i]), inner), options, form),
+        pending.tolist(),
+        outer,
+    )
+    failed = np.flatnonzero(form.statuses)
+    form.solutions[failed] = form.designs[failed, :COUNT] = form.designs[failed, COUNT + 1 :] = (
+        np.nan
+    )
+    return form
+
+
+def _fit_long(long: LongSeries, options: Options, form: Form) -> None:
+    index, found = long.series, long.survey()
+    terms, status = int(form.degrees[index]) + 1, judge(found)[0]
+    form.designs[index] = form.solutions[index] = 0
+    form.designs[index, COUNT] = found[PRESENT]
+    if status == Status.OK:
+        status = Status.TOO_FEW_POINTS
+        if terms and (result := long.factor(found, terms, options)).rank == terms:
+            status, size = Status.OK, design_size(terms)
+            form.designs[index, :size] = result.design[:size]
+            form.solutions[index, : len(result.solution)] = result.solution
+    form.statuses[index] = status

@@ -1,0 +1,58 @@
+"""The designs and solutions of a batch. `fastpoly.kernels.form` describes their layout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastpoly._inputs.data import Selection
+from fastpoly.kernels.form import design_size
+
+
+@dataclass
+class Form:
+    terms: int  # Of the highest degree.
+    designs: NDArray[np.float64]  # One for all, one for each, or those that `design_of` points to.
+    solutions: NDArray[np.float64]
+    degrees: NDArray[np.int64]
+    statuses: NDArray[np.int8]
+    design_of: NDArray[np.int64] | None = None
+
+    @classmethod
+    def of_record(cls, record: NDArray[np.float64], terms: int) -> "Form":
+        """From the flat record of a series that was fitted alone."""
+        size = design_size(terms)
+        degrees, statuses = np.array([terms - 1], np.int64), np.zeros(1, np.int8)
+        return cls(terms, record[None, :size], record[None, size:-terms], degrees, statuses)
+
+    def designs_of(self, series: Selection) -> NDArray[np.float64]:
+        """A row for each of these series, or one for all."""
+        if self.design_of is not None:
+            return self.designs[self.design_of[series]]
+        return self.designs if len(self.designs) == 1 else self.designs[series]
+
+    def header(self, field: int) -> NDArray[np.float64]:
+        """One entry of each series' design."""
+        values = self.designs[:, field]
+        return (
+            np.broadcast_to(values, self.statuses.shape)
+            if self.design_of is None
+            else values[self.design_of]
+        )
+
+    def take(self, series: Selection) -> "Form":
+        parts = self.solutions[series], self.degrees[series], self.statuses[series]
+        return Form(self.terms, self.designs_of(series), *parts)
+
+    def put(self, series: NDArray[np.int64], other: "Form") -> None:
+        """Replace some series' fits with those of another form, of the same width."""
+        own = self.design_of is None and len(self.designs) == len(self.statuses)
+        if own:
+            self.designs[series] = other.designs_of(slice(None))
+        else:
+            if self.design_of is None:
+                self.design_of = np.zeros(len(self.statuses), np.int64)
+            added = np.arange(len(other.designs)) if other.design_of is None else other.design_of
+            self.design_of[series] = len(self.designs) + added
+            self.designs = np.concatenate([self.designs, other.designs])
+        self.solutions[series], self.statuses[series] = other.solutions, other.statuses

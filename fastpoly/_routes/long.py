@@ -1,0 +1,132 @@
+"""Fitting one long series in pieces, across threads and without storing its basis."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastpoly._inputs.columns import Column
+from fastpoly._inputs.data import Data, Rows
+from fastpoly._threads import run
+from fastpoly.kernels import pieces
+from fastpoly.kernels.factor import NEGLIGIBLE, orthogonalise_rows
+from fastpoly.kernels.fit_sure import Options
+from fastpoly.kernels.form import COEFFICIENTS, NEWTON, RESIDUAL_NORM, design_size
+from fastpoly.kernels.survey import SURVEY, X_HIGH, X_LOW
+from fastpoly.kernels.tiles import SIGMAS, Chunk
+
+PIECE = 2**17
+_SLABS_A_PIECE = 32
+
+Floats = NDArray[np.float64]
+
+
+class Factored(NamedTuple):
+    rank: int
+    design: Floats  # With y as its last column.
+    solution: Floats
+
+
+@dataclass(frozen=True)
+class LongSeries:
+    data: Data
+    series: int
+    length: int
+    workers: int | None
+    rows: NDArray[np.int64] | None = None  # Only these, of which there are `length`.
+
+    def map(self, task: Callable[[Chunk], Any], size: int = PIECE) -> list[Any]:
+        def on_piece(start: int) -> Any:
+            points = slice(start, min(start + size, self.length))
+            place = self.data.piece(self.series, points if self.rows is None else self.rows[points])
+            return task(self.data.read(place))
+
+        return run(on_piece, range(0, max(self.length, 1), size), self.workers)
+
+    def survey(self) -> Floats:
+        parts = np.array(self.map(lambda chunk: _filled(SURVEY, pieces.survey_piece, chunk)))
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = parts[:, :X_LOW].sum(0)
+        return np.concatenate([sums, parts[:, X_LOW:X_HIGH].min(0), parts[:, X_HIGH:].max(0)])
+
+    def factor(self, found: Floats, terms: int, options: Options) -> Factored:
+        """Fit as many of the terms as the points support, in the frame of a survey."""
+        fast = options.basis == NEWTON and not len(options.through_x)
+        return (fast and self._by_moments(found, terms)) or self._surely(found, terms, options)
+
+    def _by_moments(self, found: Floats, terms: int) -> Factored | None:
+        design, solution = np.zeros(design_size(terms + 1)), np.zeros(COEFFICIENTS + terms)
+
+        def sums(residuals: bool) -> Floats:
+            parts = self.map(
+                lambda chunk: _filled(
+                    3 * (terms + 1), pieces.sum_moments, chunk, found, solution, residuals
+                )
+            )
+            return np.ascontiguousarray(np.transpose(parts)).sum(1)  # Contiguous sums are pairwise.
+
+        trusted, residual_trusted = pieces.solve_sums(found, sums(False), design, solution)
+        if trusted and not residual_trusted:
+            design[-1] = np.sqrt(sums(True)[3 * terms])
+            solution[RESIDUAL_NORM] = design[-1] / pieces.judge(found)[1]
+        return Factored(terms, design, solution) if trusted else None
+
+    def _surely(self, found: Floats, terms: int, options: Options) -> Factored:
+        rank, design = self._choose_nodes(found, terms, options)
+        design, solution = design[: design_size(rank + 1)], np.zeros(COEFFICIENTS + rank)
+        if rank <= len(options.through_x) and rank < terms:
+            return Factored(rank, design, solution)
+
+        def triangle(chunk: Chunk) -> Floats:
+            slabs = np.empty((rank + 1, _slabs(chunk), rank + 1))
+            pieces.factor_slabs(chunk, found, options, design, slabs)
+            return _stack([slabs.reshape(rank + 1, -1)])
+
+        triangles = self.map(triangle, _SLABS_A_PIECE * pieces.SLAB)
+        while len(triangles) > 1:
+            batches = [
+                triangles[i : i + _SLABS_A_PIECE] for i in range(0, len(triangles), _SLABS_A_PIECE)
+            ]
+            triangles = run(_stack, batches, self.workers)
+        pieces.solve_triangle(found, options, triangles[0], design, solution)
+        return Factored(rank, design, solution)
+
+    def _choose_nodes(self, found: Floats, terms: int, options: Options) -> tuple[int, Floats]:
+        """A tournament: each slab's own nodes go on to the next round, until one slab is left."""
+
+        def nominate(chunk: Chunk) -> tuple[int, Floats, Floats]:
+            design, nodes = (
+                np.zeros(design_size(terms + 1)),
+                np.full((2, _slabs(chunk), terms), np.nan),
+            )
+            return (
+                pieces.nominate(chunk, found, options, design, nodes),
+                design,
+                nodes.reshape(2, -1),
+            )
+
+        rounds = self.map(nominate, _SLABS_A_PIECE * pieces.SLAB)
+        if self.length <= pieces.SLAB:
+            return rounds[0][:2]
+        x, sigma = (Rows(Column(row)) for row in np.hstack([nodes for _, _, nodes in rounds]))
+        winners = Data(x, x, (), x.values.size, sigma, SIGMAS)
+        return LongSeries(winners, 0, winners.n, self.workers)._choose_nodes(found, terms, options)
+
+
+def _filled(size: int, kernel: Callable[..., None], *arguments: Any) -> Floats:
+    out = np.empty(size)
+    kernel(*arguments, out)
+    return out
+
+
+def _slabs(chunk: Chunk) -> int:
+    return max(-(-chunk.y.shape[1] // pieces.SLAB), 1)
+
+
+def _stack(triangles: list[Floats]) -> Floats:
+    """The transposed R of some rows, from the transposed R's of their parts."""
+    merged = np.empty((len(triangles[0]),) * 2)
+    orthogonalise_rows(np.hstack(triangles), NEGLIGIBLE, merged)
+    return merged

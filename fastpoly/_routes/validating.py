@@ -1,0 +1,187 @@
+"""The driver for cross-validation: shared design -> recurrence or sure route -> long series."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastpoly._inputs.data import NO_EDGES, Data
+from fastpoly._limits import require_memory
+from fastpoly._routes.sharing import Shared, empty_basis, longest_in_memory
+from fastpoly._routes.validating_long import validate_long
+from fastpoly._threads import run
+from fastpoly.folds import Pair
+from fastpoly.kernels import tally
+from fastpoly.kernels.form import NEWTON
+from fastpoly.kernels.lanes import LANES
+from fastpoly.kernels.score import Request, Scores
+from fastpoly.kernels.sides import LEVERAGE_LIMIT, Folds
+from fastpoly.kernels.survey import PENDING
+from fastpoly.kernels.tiles import Chunk
+from fastpoly.kernels.validate_own import validate_own
+from fastpoly.kernels.validate_shared import validate_shared
+
+_FEWEST_SHARING, _FEWEST_ACROSS = 12, 5
+_LONGEST_SHARED, _LARGEST_SHARED_BASIS = 2**17, 2**25
+_LONGEST_ACROSS, _SHORTEST_ALONG = 400, 200
+_MOST_WORK_IN_ONE_CALL = 4e9  # Points times squared terms: well under a second.
+
+
+def empty_scores(count: int, folds: int, request: Request) -> Scores:
+    shape = (2 * len(request.metrics), count, folds * request.terms)
+    require_memory(
+        8 * (shape[0] * shape[2] + request.terms + 2 * folds) * count
+        + 256 * request.kinds * shape[2],
+        f"The errors of {count:,} series on {folds:,} folds at {request.terms} degrees",
+        "Work on the batch in parts, or ask for fewer folds, degrees or metrics.",
+    )
+    return Scores(
+        np.empty(shape),
+        np.empty((count, request.terms)),
+        np.empty((count, folds + 1)),
+        np.empty(count, np.int8),
+    )
+
+
+def part_of(scores: Scores, span: slice) -> Scores:
+    return Scores(
+        scores.values[:, span], scores.score[span], scores.winners[span], scores.statuses[span]
+    )
+
+
+def put_scores(scores: Scores, series: NDArray[np.int64], part: Scores) -> None:
+    """Copy in the scores of some series, which may have had fewer folds."""
+    scores.values[:, series, : part.values.shape[2]] = part.values
+    scores.values[:, series, part.values.shape[2] :] = np.nan
+    scores.winners[series] = -1
+    scores.winners[series, : part.winners.shape[1] - 1] = part.winners[:, :-1]
+    scores.winners[series, -1], scores.score[series] = part.winners[:, -1], part.score
+    scores.statuses[series] = part.statuses
+
+
+class Validator:
+    """Cross-validates series of n points, keeping what their chunks can share."""
+
+    def __init__(self, n: int, pairs: list[Pair], request: Request) -> None:
+        self.n, self.pairs, self.request = n, pairs, request
+        self.rows = sum(len(side) for pair in pairs for side in pair)
+        longest, terms = max(n, *(len(side) for pair in pairs for side in pair)), request.terms
+        work = self.rows * terms**2 * (terms if request.leave_one_out else 1)
+        self.in_memory = longest <= longest_in_memory(terms) and work <= _MOST_WORK_IN_ONE_CALL
+        self.folds = _pack(pairs, longest) if self.in_memory else None
+        self.shared: tuple | None = None
+
+    def share(self, data: Data, workers: int | None) -> None:
+        """Factor each fold once, if the data allow it."""
+        request, terms = self.request, self.request.terms
+        fits = self.n <= _LONGEST_SHARED and self.rows * terms <= _LARGEST_SHARED_BASIS
+        if not (fits and data.shares_design) or (shared := Shared.of(data)) is None:
+            return
+
+        def factor(pair: Pair) -> tuple[int, NDArray]:
+            q = empty_basis(len(pair[0]) + len(pair[1]), terms)
+            return shared.factor(*pair, terms, request.basis, q)[0], q
+
+        workers = workers if self.rows * terms**2 > 1e7 else 1
+        pairs, gain = self.pairs, empty_basis(0, terms)
+        factors = run(factor, pairs, workers)
+        if request.leave_one_out:
+            leverage = np.cumsum(factors[0][1][: self.n] ** 2, axis=1)
+            risky = leverage[:, -1] > LEVERAGE_LIMIT
+            gain = np.divide(1, 1 - leverage, where=~risky[:, None], out=np.zeros_like(leverage))
+            refits = [(np.delete(pairs[0][0], i), np.array([i])) for i in np.flatnonzero(risky)]
+            if len(refits) * self.n * terms > _LARGEST_SHARED_BASIS:
+                return
+            pairs, factors = pairs + refits, factors + run(factor, refits, workers)
+        q, ranks = np.concatenate([q for _, q in factors]), np.array([rank for rank, _ in factors])
+        if request.kinds == tally.ABSOLUTE and np.abs(q).max(initial=0) < 1e100:
+            request = request._replace(kinds=tally.SHRUNK_SQUARES)  # No square can overflow.
+        self.shared = shared.roots, _pack(pairs, 0), q, gain, ranks, request
+
+    def run(self, data: Data, out: Scores, workers: int | None, many: bool) -> None:
+        """Whether the whole batch has `many` series decides the routes, so that parts agree with it."""
+        if self.shared is None:
+            self._run_own(data, out, workers, many)
+            return
+        shared = self.shared
+        cost = self.rows / max(self.n, 1) * self.request.terms * 0.04 * len(self.request.metrics)
+        run(
+            lambda span: validate_shared(
+                data.read(data.place(span)).y, *shared, part_of(out, span)
+            ),
+            data.spans(cost, 50),
+            workers,
+        )
+        if len(left := np.flatnonzero(out.statuses == PENDING)):
+            part = (
+                out
+                if len(left) == data.count
+                else empty_scores(len(left), len(self.pairs), self.request)
+            )
+            self._run_own(data if part is out else data.subset(left), part, workers, many)
+            if part is not out:
+                put_scores(out, left, part)
+
+    def _run_own(self, data: Data, out: Scores, workers: int | None, many: bool) -> None:
+        request, n = self.request, self.n
+        if not self.in_memory:
+            for series in range(data.count):
+                validate_long(
+                    data,
+                    series,
+                    n,
+                    self.pairs,
+                    request,
+                    part_of(out, slice(series, series + 1)),
+                    workers,
+                )
+            return
+        fast = request.basis == NEWTON and not request.leave_one_out
+        across = fast and many and n <= _LONGEST_ACROSS
+        along = fast and not across and n >= _SHORTEST_ALONG
+
+        def task(span: slice) -> None:
+            chunk = _dense(data.read(data.place(span)), span.stop - span.start)
+            validate_own(chunk, self.folds, request, across, along, part_of(out, span))
+
+        cost = self.rows / max(n, 1) * request.terms * (0.15 + 0.01 * request.terms)
+        run(task, data.spans(cost, 200), workers)
+
+
+def validate_batch(
+    data: Data, pairs_by_length: dict[int, list[Pair]], request: Request, workers: int | None
+) -> Scores:
+    out = empty_scores(data.count, max(map(len, pairs_by_length.values()), default=1), request)
+    many = data.count >= _FEWEST_ACROSS
+    if len(pairs_by_length) == 1:
+        validator = Validator(*next(iter(pairs_by_length.items())), request)
+        if data.count >= (_FEWEST_SHARING if validator.in_memory else 4):
+            validator.share(data, workers)
+        validator.run(data, out, workers, many)
+        return out
+    lengths = data.lengths
+    order = np.argsort(lengths, kind="stable")
+    for series in (
+        np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if len(order) else []
+    ):
+        n = int(lengths[series[0]])
+        part = empty_scores(len(series), len(pairs_by_length[n]), request)
+        Validator(n, pairs_by_length[n], request).run(
+            data.subset(series), part, workers, len(series) >= _FEWEST_ACROSS
+        )
+        put_scores(out, series, part)
+    return out
+
+
+def _pack(pairs: list[Pair], longest: int) -> Folds:
+    sides = [side for pair in pairs for side in pair]
+    edges = np.cumsum([0, *map(len, sides)])
+    return Folds(
+        np.concatenate(sides).view(np.uint64), edges, np.arange(longest + LANES, dtype=np.uint64)
+    )
+
+
+def _dense(chunk: Chunk, count: int) -> Chunk:
+    """Groups of one length, as a row each."""
+    if not len(chunk.edges):
+        return chunk
+    x, y, w = (table.reshape(count, table.size // count) for table in chunk[:3])
+    return Chunk(x, y, w, chunk.weighting, NO_EDGES)

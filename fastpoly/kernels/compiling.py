@@ -1,0 +1,128 @@
+"""How kernels are compiled: lazily, once per machine, and never from a stale cache."""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+import numba
+import numpy as np
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import models, register_model
+from numpy.typing import NDArray
+
+
+def _input(dtype: types.Type, ndim: int) -> types.Array:
+    """Any stride and writability converts to this type, so each entry compiles just once."""
+    return types.Array(dtype, ndim, "A", readonly=True)
+
+
+Int = Annotated[int, types.int64]
+Float = Annotated[float, types.float64]
+Flag = Annotated[bool, types.boolean]
+Line = Annotated[NDArray, _input(types.float64, 1)]
+Table = Annotated[NDArray, _input(types.float64, 2)]
+Integers = Annotated[NDArray, _input(types.int64, 1)]
+Rows = Annotated[NDArray, types.Array(types.uint64, 1, "C", readonly=True)]
+Packed = Annotated[NDArray, types.Array(types.float64, 2, "C", readonly=True)]
+OutLine = Annotated[NDArray, types.float64[::1]]
+OutTable = Annotated[NDArray, types.float64[:, ::1]]
+OutBlocks = Annotated[NDArray, types.float64[:, :, :]]
+OutStrided = Annotated[NDArray, types.float64[:, :]]
+OutIntegers = Annotated[NDArray, types.int64[::1]]
+OutWords = Annotated[NDArray, types.uint64[::1]]
+OutFlags = Annotated[NDArray, types.boolean[:, :]]
+Generator = Annotated[np.random.Generator, types.npy_rng]
+Statuses = Annotated[NDArray, types.int8[::1]]
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+if hasattr(os, "register_at_fork"):  # A child must not inherit a lock that another thread holds.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile an inner function. It borrows its arrays, which spares it all reference counting."""
+    return _inner(function, _nrt=False)
+
+
+def view(function: Callable[..., Any]) -> Any:
+    """Compile into each caller a function that returns arrays which it has only borrowed."""
+    return numba.njit(function, inline="always")
+
+
+def allocating(function: Callable[..., Any]) -> Any:
+    """Compile an inner function that makes arrays."""
+    return _inner(function, _nrt=True)
+
+
+def _inner(function: Callable[..., Any], **options: bool) -> Any:
+    dispatcher = numba.njit(function, no_cpython_wrapper=True, **options, **_OPTIONS)
+    resolve = dispatcher.get_call_template
+    # Numba would compile the function again for each constant that it is called with.
+    dispatcher.get_call_template = lambda given, named: resolve(
+        [types.unliteral(kind) for kind in given], named
+    )
+    return dispatcher
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """Compile, on first call, a function that Python calls with its annotated types."""
+    compiled = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = _compile(function)
+        return compiled(*arguments)
+
+    return call
+
+
+def _compile(function: Callable[..., Any]) -> Any:
+    # Numba names cache files by __qualname__, and would miss an edit to a callee in another file.
+    function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError):  # No folder is writable, so this process compiles for itself.
+        dispatcher.enable_caching()
+    hints = get_type_hints(function, include_extras=True)
+    dispatcher.compile(tuple(_numba_type(hints[p]) for p in inspect.signature(function).parameters))
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+class _Arguments(types.NamedTuple):
+    """A named tuple whose fields convert as separate arguments would."""
+
+    def can_convert_from(self, context: Any, other: types.Type) -> Any:
+        same_class = getattr(other, "instance_class", None) is self.instance_class
+        return types.Tuple(other).can_convert_to(context, types.Tuple(self)) if same_class else None
+
+
+register_model(_Arguments)(models.TupleModel)
+
+
+def _numba_type(hint: Any) -> types.Type:
+    if hasattr(hint, "__metadata__"):
+        return hint.__metadata__[0]
+    fields = get_type_hints(hint, include_extras=True).values()
+    return _Arguments([_numba_type(field) for field in fields], hint)
+
+
+@cache
+def _fingerprint() -> str:
+    here = Path(__file__).parent
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    for source in [*sorted(here.glob("*.py")), here.parent / "_status.py"]:
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]

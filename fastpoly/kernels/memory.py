@@ -1,0 +1,201 @@
+"""Moving Lanes to and from memory: aligned scratch arrays, partial loads and transposes."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+from fastpoly.kernels.lanes import LANES, VECTOR, broadcast, call_llvm, lanes_type, shuffle
+
+_BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_CACHE_LINE = 64
+
+
+def _array_type(dtype: types.Type, ndim: int) -> types.Array:
+    # Unaligned only as far as LLVM knows: it would assume 128 bytes for a vector of that size.
+    return types.Array(dtype, ndim, "C", aligned=dtype != lanes_type)
+
+
+def _new_array(context: Any, builder: Any, kind: Any, data: Any, shape: list, owner: Any) -> Any:
+    itemsize = _INT64(8 * LANES if kind.dtype == lanes_type else 8)
+    strides = [itemsize]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(kind)(context, builder)
+    populate_array(array, builder.bitcast(data, array.data.type), shape, strides, itemsize, owner)
+    return array._getvalue()
+
+
+def _allocation(dtype: types.Type, shape: Any) -> Any:
+    kind = _array_type(dtype, len(shape))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lengths = cgutils.unpack_tuple(builder, values[0])
+        size = _INT64(8 * LANES if dtype == lanes_type else 8)
+        for length in lengths:
+            size = builder.mul(size, length)
+        owner = context.nrt.meminfo_alloc_aligned(builder, size=size, align=_CACHE_LINE)
+        data = context.nrt.meminfo_data(builder, owner)
+        return _new_array(context, builder, kind, data, list(lengths), owner)
+
+    return kind(types.UniTuple(types.int64, len(shape))), emit
+
+
+@intrinsic
+def empty_lanes(context: Any, shape: Any) -> Any:
+    return _allocation(lanes_type, shape)
+
+
+@intrinsic
+def empty_floats(context: Any, shape: Any) -> Any:
+    """As `np.empty`, which takes far longer to compile."""
+    return _allocation(types.float64, shape)
+
+
+@intrinsic
+def floats(context: Any, array: Any) -> Any:
+    """A contiguous array of Lanes as a flat array of floats that shares its memory."""
+    kind = _array_type(types.float64, 1)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source = context.make_array(array)(context, builder, values[0])
+        length = builder.mul(source.nitems, _INT64(LANES))
+        view = _new_array(context, builder, kind, source.data, [length], source.meminfo)
+        if context.enable_nrt:
+            context.nrt.incref(builder, kind, view)
+        return view
+
+    return (kind(array), emit) if array.layout == "C" else None
+
+
+def _run(context: Any, builder: Any, kind: Any, line: Any, start: Any) -> tuple[Any, ...]:
+    """The first address and stride of line[start : start + LANES], and which lanes exist."""
+    array = context.make_array(kind)(context, builder, line)
+    (length,), (stride,) = (cgutils.unpack_tuple(builder, t) for t in (array.shape, array.strides))
+    stride = _INT64(8) if kind.layout == "C" else stride
+    first = builder.gep(
+        builder.bitcast(array.data, _BYTE.as_pointer()), [builder.mul(start, stride)]
+    )
+    left = builder.sub(length, start)
+    count = builder.select(builder.icmp_signed("<", left, _INT64(LANES)), left, _INT64(LANES))
+    numbers = ir.Constant(ir.VectorType(_INT32, LANES), list(range(LANES)))
+    exists = builder.icmp_signed("<", numbers, broadcast(builder, builder.trunc(count, _INT32)))
+    return first, stride, count, exists
+
+
+def _each_float(builder: Any, first: Any, stride: Any, index: Any, spill: Any) -> tuple[Any, Any]:
+    pointer = ir.DoubleType().as_pointer()
+    in_line = builder.bitcast(builder.gep(first, [builder.mul(index, stride)]), pointer)
+    return in_line, builder.gep(builder.bitcast(spill, pointer), [index])
+
+
+@intrinsic
+def load(context: Any, line: Any, start: Any, fill: Any) -> Any:
+    """line[start : start + LANES] of any stride, with `fill` past the end of the line."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, stride, count, exists = _run(context, builder, line, values[0], values[1])
+        result = cgutils.alloca_once(builder, VECTOR)
+        with builder.if_else(builder.icmp_signed("==", stride, _INT64(8)), True) as (
+            dense,
+            strided,
+        ):
+            with dense:
+                address = builder.bitcast(first, VECTOR.as_pointer())
+                name = f"llvm.masked.load.v{LANES}f64.p0"
+                loaded = call_llvm(builder, name, VECTOR, address, _INT32(1), exists, values[2])
+                builder.store(loaded, result)
+            with strided:
+                spill = cgutils.alloca_once_value(builder, values[2])
+                with cgutils.for_range(builder, count) as loop:
+                    source, target = _each_float(builder, first, stride, loop.index, spill)
+                    builder.store(builder.load(source, align=1), target)
+                builder.store(builder.load(spill), result)
+        return builder.load(result)
+
+    return lanes_type(line, types.int64, lanes_type), emit
+
+
+@intrinsic
+def store(context: Any, line: Any, start: Any, vector: Any) -> Any:
+    """Write as many lanes to line[start:] as it has room for."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, stride, count, exists = _run(context, builder, line, values[0], values[1])
+        with builder.if_else(builder.icmp_signed("==", stride, _INT64(8)), True) as (
+            dense,
+            strided,
+        ):
+            with dense:
+                address = builder.bitcast(first, VECTOR.as_pointer())
+                name = f"llvm.masked.store.v{LANES}f64.p0"
+                call_llvm(builder, name, ir.VoidType(), values[2], address, _INT32(1), exists)
+            with strided:
+                spill = cgutils.alloca_once_value(builder, values[2])
+                with cgutils.for_range(builder, count) as loop:
+                    target, source = _each_float(builder, first, stride, loop.index, spill)
+                    builder.store(builder.load(source), target)
+        return context.get_dummy_value()
+
+    return types.none(line, types.int64, lanes_type), emit
+
+
+@intrinsic
+def prefetch(context: Any, line: Any, start: Any) -> Any:
+    """Start to fetch line[start : start + LANES]. A hint, so harmless past the end of the line."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _run(context, builder, line, *values)[0]
+        read, into_second_cache, data = _INT32(0), _INT32(2), _INT32(1)
+        for offset in range(0, 8 * LANES, _CACHE_LINE):
+            address = builder.gep(first, [_INT64(offset)])
+            call_llvm(
+                builder, "llvm.prefetch.p0", ir.VoidType(), address, read, into_second_cache, data
+            )
+        return context.get_dummy_value()
+
+    return types.none(line, types.int64), emit
+
+
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Transpose a square by swapping ever larger off-diagonal blocks."""
+    size = len(rows)
+    for step in (1 << power for power in range(size.bit_length() - 1)):
+        upper = [i if not i & step else size + i - step for i in range(size)]
+        lower = [i + step if not i & step else size + i for i in range(size)]
+        rows = [
+            shuffle(builder, rows[i & ~step], rows[i | step], lower if i & step else upper)
+            for i in range(size)
+        ]
+    return rows
+
+
+@intrinsic
+def transpose(context: Any, tile: Any, start: Any) -> Any:
+    """Transpose the square tile[start : start + LANES] in place, a quarter at a time."""
+    half = LANES // 2
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(tile)(context, builder, values[0])
+        if context.enable_boundscheck:
+            last = builder.add(values[1], _INT64(LANES - 1))
+            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        square = builder.gep(array.data, [values[1]])
+        halves = builder.bitcast(square, ir.VectorType(ir.DoubleType(), half).as_pointer())
+
+        def quarter(row: int, column: int) -> list[Any]:
+            return [
+                builder.gep(halves, [_INT64(2 * (row * half + i) + column)]) for i in range(half)
+            ]
+
+        for corners in ([(0, 0)], [(1, 1)], [(0, 1), (1, 0)]):
+            read = [[builder.load(at, align=8) for at in quarter(*corner)] for corner in corners]
+            for rows, corner in zip(read, corners[::-1], strict=True):
+                for row, at in zip(_transposed(builder, rows), quarter(*corner), strict=True):
+                    builder.store(row, at, align=8)
+        return context.get_dummy_value()
+
+    return (types.none(tile, types.int64), emit) if tile.layout == "C" else None

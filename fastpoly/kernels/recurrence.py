@@ -1,0 +1,191 @@
+"""The fast route for cross-validation: Forsythe's (1957) three-term recurrence, with a monitor.
+
+It gives every degree in O(n d), but silently loses orthogonality at isolated points. What a
+polynomial gains there shows as a product with the constant that is no longer zero (Paige's
+analysis of the Lanczos method), and that bounds the harm to the errors.
+"""
+
+from typing import NamedTuple
+
+from fastpoly.kernels.compiling import Flag, Int, allocating, kernel
+from fastpoly.kernels.form import EPSILON, fill
+from fastpoly.kernels.lanes import Array, Lanes, Mask, larger, splat, sqrt, total, unit_scale, where
+from fastpoly.kernels.memory import empty_lanes, floats
+from fastpoly.kernels.score import TEST, TRAIN, Request
+from fastpoly.kernels.sides import STRIP, Side, Strip
+from fastpoly.kernels.survey import ROOT_LOW, X_HIGH, X_LOW, Frame
+from fastpoly.kernels.tally import ABSOLUTE, SQUARES, WEIGHT, descend, padded, tally
+
+TOLERANCE = 2e-13
+# A row for each degree: the recurrence, y's monic and orthonormal coefficients, and the monitor's
+# loss of orthogonality and sum of squares over the test points.
+ALPHA, BETA, MONIC, ORTHONORMAL, OVER_NORM, LEAK, REACH, STEPS = range(8)
+
+
+class Workspace(NamedTuple):
+    lines: Array
+    steps: Array
+    along: Flag
+
+
+@allocating
+def workspace(rows: Int, terms: Int, along: Flag) -> Workspace:
+    steps = empty_lanes((STEPS, padded(terms)))
+    fill(floats(steps), 0.0)
+    return Workspace(empty_lanes((5, rows | 1)), steps, along)
+
+
+@kernel
+def pooled(value: Lanes, along: Flag) -> Lanes:
+    return splat(total(value)) if along else value
+
+
+@kernel
+def exact_map(found: Array) -> tuple[Lanes, Lanes]:
+    """A shift and scale that round no x, and give it a range near 4, where monic norms stay near 1."""
+    low, high = found[X_LOW], found[X_HIGH]
+    shift = where((high <= 2 * low) | (low >= 2 * high), 0.5 * low + 0.5 * high, 0.0)
+    return shift, 2 * unit_scale(0.7 * (high - low))
+
+
+@kernel
+def recur(
+    side: Side, frame: Frame, found: Array, terms: Int, weighted: Flag, work: Workspace
+) -> Lanes:
+    """Fill the steps from the training side, and return the last sum of squared residuals."""
+    lines, steps, along = work
+    t, residuals, last, before, roots = lines[0], lines[1], lines[2], lines[3], lines[4]
+    (shift, scale), size = exact_map(found), len(side.rows)
+    norm = moment = with_y = splat(0.0)
+    for i in range(size):
+        row = side.rows[i]
+        t[i], residuals[i] = (side.points.x[row] - shift) * scale, side.z[row]
+        last[i] = root = side.points.root[row] * frame.root_scale
+        before[i] = 0.0
+        if weighted:
+            roots[i] = root
+        norm += root * root
+        moment += root * root * t[i]
+        with_y += root * residuals[i]
+
+    over_last_norm, leak = splat(0.0), splat(0.0)
+    for k in range(terms):
+        norm = pooled(norm, along)
+        over_norm = 1 / norm
+        alpha, c = pooled(moment, along) * over_norm, pooled(with_y, along) * over_norm
+        beta, over_last_norm = norm * over_last_norm, over_norm
+        steps[ALPHA, k], steps[BETA, k], steps[MONIC, k] = alpha, beta, c
+        steps[ORTHONORMAL, k], steps[OVER_NORM, k] = c * sqrt(norm), over_norm
+        steps[LEAK, k] = pooled(leak, along)
+        norm = moment = with_y = leak = splat(0.0)
+        # Turning back each time starts on the rows that are still in the first cache.
+        for j in range(size if k < terms - 1 else 0):
+            i = j if k & 1 else size - 1 - j
+            value, place = last[i], t[i]
+            residuals[i] = residual = residuals[i] - c * value
+            before[i] = following = (place - alpha) * value - beta * before[i]
+            square = following * following
+            norm += square
+            moment += square * place
+            with_y += following * residual
+            leak += following * roots[i] if weighted else following
+        last, before = before, last
+
+    for i in range(size):
+        residual = residuals[i] - steps[MONIC, terms - 1] * before[i]
+        norm += residual * residual
+    return pooled(norm, along)
+
+
+@kernel
+def tally_side(
+    side: Side,
+    frame: Frame,
+    found: Array,
+    request: Request,
+    steps: Array,
+    strip: Strip,
+    sums: Array,
+) -> None:
+    points, q, terms, (shift, scale) = side.points, strip.q, request.terms, exact_map(found)
+    t = strip.lines[1]
+    fill(steps[REACH], 0.0)
+    for start in range(0, len(side.rows), STRIP):
+        rows = side.rows[start : start + STRIP]
+        for i in range(len(rows)):
+            t[i], q[i, 0] = (
+                (points.x[rows[i]] - shift) * scale,
+                points.root[rows[i]] * frame.root_scale,
+            )
+        for k in range(1, terms):
+            alpha, beta, reach = steps[ALPHA, k - 1], steps[BETA, k - 1], steps[REACH, k]
+            for i in range(len(rows)):
+                q[i, k] = value = (t[i] - alpha) * q[i, k - 1] - beta * q[i, max(k - 2, 0)]
+                reach += value * value
+            steps[REACH, k] = reach
+        tally(
+            points,
+            frame,
+            side.z,
+            rows,
+            q,
+            q[:0],
+            steps[MONIC],
+            terms,
+            request.loss,
+            strip.lines,
+            sums,
+        )
+
+
+@kernel
+def monitor(
+    frame: Frame,
+    found: Array,
+    variance: Lanes,
+    terms: Int,
+    work: Workspace,
+    squares: Array,
+    facts: Array,
+) -> Mask:
+    """Where the errors of every degree can be trusted."""
+    steps, over_test_weight = (
+        work.steps,
+        where(facts[TEST, WEIGHT] > 0, 1 / facts[TEST, WEIGHT], 0.0),
+    )
+    over_lightest = 1 / (found[ROOT_LOW] * frame.root_scale)
+    drift, reach, trusted = splat(0.0), steps[OVER_NORM, 0], variance >= 0
+    for k in range(1, terms):
+        # A sudden fall in the norm means cancellation, which the leak can miss on symmetric x.
+        drift += abs(steps[MONIC, k] * steps[LEAK, k]) * over_lightest
+        reach += pooled(steps[REACH, k], work.along) * steps[OVER_NORM, k] * over_test_weight
+        size = larger(pooled(squares[k], work.along) * over_test_weight, variance)
+        harmless = (drift * drift * reach <= TOLERANCE**2 * size) | (drift <= 8 * EPSILON)
+        trusted = trusted & harmless & (steps[BETA, k] > 1e-3) & (size < 1e250)
+    return trusted & (facts[TRAIN, WEIGHT] > 0)
+
+
+@kernel
+def validate_fold(
+    train: Side,
+    test: Side,
+    frame: Frame,
+    found: Array,
+    variance: Lanes,
+    weighted: Flag,
+    request: Request,
+    work: Workspace,
+    strip: Strip,
+    sums: Array,
+    facts: Array,
+) -> Mask:
+    """Add both sides' errors to cleared sums, and return where they can be trusted."""
+    squared_residual = recur(train, frame, found, request.terms, weighted, work)
+    for side in range(TRAIN if request.kinds > ABSOLUTE else TEST, 2):
+        tally_side(
+            test if side == TEST else train, frame, found, request, work.steps, strip, sums[side]
+        )
+    descend(
+        squared_residual, work.steps[ORTHONORMAL], request.terms, work.along, sums[TRAIN, SQUARES]
+    )
+    return monitor(frame, found, variance, request.terms, work, sums[TEST, SQUARES], facts)

@@ -1,0 +1,125 @@
+"""One side of a fold, and its errors under a fit from any route."""
+
+from typing import NamedTuple
+
+from fastpoly.kernels.compiling import Flag, Int, Integers, Rows, allocating, kernel, view
+from fastpoly.kernels.form import cell, fill, forward_substitute, tabulate
+from fastpoly.kernels.lanes import LANES, Array, Lanes, splat, total, where
+from fastpoly.kernels.memory import empty_floats, empty_lanes, floats
+from fastpoly.kernels.score import Request
+from fastpoly.kernels.survey import Frame, deviation
+from fastpoly.kernels.tally import padded, tally
+from fastpoly.kernels.tiles import BLOCK, Points
+
+STRIP = 8  # Rows whose polynomials are tabulated at a time.
+# Above this, residual / (1 - leverage) loses digits, and the point is refitted without itself.
+LEVERAGE_LIMIT = 1 - 2.0**-7
+
+
+class Folds(NamedTuple):
+    """Training and test rows of each fold in turn. `counting` is 0, 1, 2 and so on."""
+
+    rows: Rows
+    edges: Integers
+    counting: Rows
+
+
+class Side(NamedTuple):
+    points: Points
+    z: Array  # Weighted deviations of y.
+    rows: Rows
+
+
+class Strip(NamedTuple):
+    q: Array
+    gain: Array
+    c: Array
+    lines: Array
+
+
+@allocating
+def empty_strip(terms: Int) -> Strip:
+    q, gain = empty_lanes((STRIP, padded(terms))), empty_lanes((STRIP, padded(terms)))
+    strip = Strip(q, gain, empty_floats((padded(terms),)), empty_lanes((3, BLOCK)))
+    for values in (floats(q), floats(gain), floats(strip.lines)):
+        fill(values, 0.0)
+    return strip
+
+
+@view
+def rows_of(folds: Folds, fold: Int, side: Int) -> Rows:
+    return folds.rows[folds.edges[2 * fold + side] : folds.edges[2 * fold + side + 1]]
+
+
+@kernel
+def deviate(points: Points, rows: Int, frame: Frame, z: Array) -> Lanes:
+    """Fill z, and return the unweighted sum of squared deviations."""
+    squares = splat(0.0)
+    for i in range(rows):
+        distance = where(points.root[i] > 0, deviation(frame, points.y[i]), 0.0)
+        z[i] = points.root[i] * frame.root_scale * distance
+        squares += distance * distance
+    return squares
+
+
+@kernel
+def inflate(q: Array, terms: Int, gain: Array) -> Lanes:
+    """Set one row's gains to 1 / (1 - leverage), or to 0 in the lanes that it returns as 1."""
+    slack = splat(1.0)
+    for k in range(terms):
+        slack -= q[k] * q[k]
+        gain[k] = 1 / slack
+    risky = slack < 1 - LEVERAGE_LIMIT
+    for k in range(terms):
+        gain[k] = where(risky, 0.0, gain[k])
+    return where(risky, 1.0, 0.0)
+
+
+@kernel
+def read_coefficients(design: Array, terms: Int, c: Array) -> None:
+    fill(c, 0.0)
+    for k in range(terms):
+        c[k] = design[cell(k, terms)]
+
+
+@kernel
+def tally_side(
+    side: Side,
+    frame: Frame,
+    design: Array,
+    rank: Int,
+    request: Request,
+    strip: Strip,
+    left_out: Flag,
+    risky: Array,
+    sums: Array,
+) -> None:
+    """Add the errors of a side along one series, under a design whose last column is y.
+
+    With `left_out`, each error is that of the fit without its point, except those marked `risky`.
+    """
+    points, q, gain = side.points, strip.q, strip.gain[: STRIP * left_out]
+    read_coefficients(design, rank, strip.c)
+    for start in range(0, len(side.rows), STRIP):
+        rows = side.rows[start : start + STRIP]
+        for i in range(len(rows)):
+            tabulate(design, rank, points.x[rows[i]], points.root[rows[i]] * frame.root_scale, q[i])
+        forward_substitute(design, rank, q, len(rows))
+        for i in range(len(rows) * left_out):
+            risky[rows[i]] = inflate(q[i], rank, gain[i])
+        tally(points, frame, side.z, rows, q, gain, strip.c, rank, request.loss, strip.lines, sums)
+
+
+@kernel
+def book(sums: Array, lane: Int, into: Array) -> None:
+    """Add sums along one series to its lane of a ledger."""
+    values, width = floats(into), sums.shape[1]
+    for kind in range(len(sums)):
+        for k in range(width):
+            values[(kind * width + k) * LANES + lane] += total(sums[kind, k])
+
+
+@kernel
+def copy_lane(values: Array, lane: Int, into: Array) -> None:
+    for i in range(len(values)):
+        floats(into)[i * LANES + lane] = floats(values)[i * LANES]

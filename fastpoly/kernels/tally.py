@@ -1,0 +1,183 @@
+"""Sums of errors at every degree, and facts about the points that they are summed over.
+
+Errors arrive as z - q c: weighted deviations of y, less the orthonormal polynomials q times their
+coefficients c. Either q or c may be floats, so the same code serves tiles across and along series.
+"""
+
+import numpy as np
+
+from fastpoly.kernels.compiling import Flag, Int, Rows, kernel
+from fastpoly.kernels.lanes import (
+    LANES,
+    Array,
+    Lanes,
+    any_lane,
+    larger,
+    largest,
+    smaller,
+    smallest,
+    splat,
+    total,
+    where,
+)
+from fastpoly.kernels.survey import Frame
+from fastpoly.kernels.tiles import BLOCK, Points
+from fastpoly.kernels.twofold import exact_sum, exact_total, product
+
+# Sums have a row for each kind, up to the last that the call needs. The loss is that of one point.
+SQUARES, SHRUNK_SQUARES, ABSOLUTE, RELATIVE, LOSS_SQUARES, LOSS_WEIGHTS, KINDS = range(7)
+SQUARED_LOSS, ABSOLUTE_LOSS, RELATIVE_LOSS = range(3)
+SHRINK = 2.0**-512  # Lets errors up to the largest float be squared.
+
+# SLIP and SPREAD are the sums of w d and w d d, where d is the scaled distance from the MEAN.
+WEIGHT, COUNT, WEIGHT_SQUARES, OVER_Y, SLIP, SPREAD, MEAN, LOW, HIGH, FACTS = range(10)
+
+GROUP = 4  # Degrees taken in one sweep over the points, so that they stay in registers.
+
+
+@kernel
+def padded(terms: Int) -> Int:
+    return (terms + GROUP - 1) // GROUP * GROUP
+
+
+@kernel
+def add_squares(
+    z: Array, rows: Rows, q: Array, gain: Array, c: Array, terms: Int, residuals: Array, sums: Array
+) -> None:
+    """Add the squared errors of a block of rows, each times its `gain` unless that is empty."""
+    for k in range(0, terms, GROUP):
+        c0, c1, c2, c3 = c[k], c[k + 1], c[k + 2], c[k + 3]
+        s0 = s1 = s2 = s3 = splat(0.0)
+        for i in range(len(rows)):
+            e0 = (residuals[i] if k else z[rows[i]]) - c0 * q[i, k]
+            e1 = e0 - c1 * q[i, k + 1]
+            e2 = e1 - c2 * q[i, k + 2]
+            residuals[i] = e3 = e2 - c3 * q[i, k + 3]
+            if len(gain):
+                e0, e1 = e0 * gain[i, k], e1 * gain[i, k + 1]
+                e2, e3 = e2 * gain[i, k + 2], e3 * gain[i, k + 3]
+            s0, s1, s2, s3 = s0 + e0 * e0, s1 + e1 * e1, s2 + e2 * e2, s3 + e3 * e3
+        sums[k], sums[k + 1] = sums[k] + s0, sums[k + 1] + s1
+        sums[k + 2], sums[k + 3] = sums[k + 2] + s2, sums[k + 3] + s3
+
+
+@kernel
+def add_details(
+    points: Points,
+    frame: Frame,
+    z: Array,
+    rows: Rows,
+    q: Array,
+    gain: Array,
+    c: Array,
+    terms: Int,
+    loss: Int,
+    lines: Array,
+    sums: Array,
+) -> None:
+    """Add the kinds of sum after the first, for a block of rows."""
+    residuals, roots, relative_roots = lines[0], lines[1], lines[2]
+    for i in range(len(rows)):
+        residuals[i], roots[i] = z[rows[i]], points.root[rows[i]] * frame.root_scale
+        relative_roots[i] = where(
+            roots[i] > 0, roots[i] / abs(points.y[rows[i]] * frame.scale), 0.0
+        )
+    for k in range(terms):
+        shrunk = absolute = relative = loss_squares = loss_weights = splat(0.0)
+        for i in range(len(rows)):
+            residuals[i] -= c[k] * q[i, k]
+            error = abs(residuals[i] * gain[i, k]) if len(gain) else abs(residuals[i])
+            small = larger(error, 2.0**12) * SHRINK  # The floor keeps slow subnormals away.
+            shrunk += small * small
+            absolute += roots[i] * error
+            relative += relative_roots[i] * error
+            if len(sums) > LOSS_SQUARES:
+                factor = roots[i] if loss == ABSOLUTE_LOSS else relative_roots[i]
+                weighted_loss = error * (error if loss == SQUARED_LOSS else factor)
+                loss_squares += weighted_loss * weighted_loss
+                loss_weights += weighted_loss * roots[i] * roots[i]
+        details = shrunk, absolute, relative, loss_squares, loss_weights
+        for kind in range(1, len(sums)):
+            sums[kind, k] += details[kind - 1]
+
+
+@kernel
+def tally(
+    points: Points,
+    frame: Frame,
+    z: Array,
+    rows: Rows,
+    q: Array,
+    gain: Array,
+    c: Array,
+    terms: Int,
+    loss: Int,
+    lines: Array,
+    sums: Array,
+) -> None:
+    """Add a block of rows to every kind of sum."""
+    add_squares(z, rows, q, gain, c, terms, lines[0], sums[SQUARES])
+    if len(sums) > ABSOLUTE or (len(sums) > 1 and overflows(sums[SQUARES], terms)):
+        add_details(points, frame, z, rows, q, gain, c, terms, loss, lines, sums)
+
+
+@kernel
+def overflows(squares: Array, terms: Int) -> Flag:
+    """Whether any sum is within reach of the largest float."""
+    peak = splat(0.0)
+    for k in range(terms):
+        peak = larger(squares[k], peak)
+    return any_lane(peak > 1e250)
+
+
+@kernel
+def descend(squared_residual: Lanes, c: Array, terms: Int, along: Flag, squares: Array) -> None:
+    """The training sums of every degree, from that of the highest."""
+    share = 1 / LANES if along else 1.0  # The lanes of a tile along one series are added up later.
+    for k in range(terms - 1, -1, -1):
+        squares[k] = squared_residual * share
+        squared_residual += c[k] * c[k]
+
+
+@kernel
+def describe(
+    points: Points, frame: Frame, rows: Rows, along: Flag, full: Flag, facts: Array
+) -> None:
+    """The weight of some rows and, if `full`, every other fact that a metric can need."""
+    weight = zero = splat(0.0)
+    for start in range(0, len(rows), BLOCK):
+        part = zero
+        for row in rows[start : start + BLOCK]:
+            root = points.root[row] * frame.root_scale
+            part += root * root
+        weight += part
+    facts[WEIGHT] = total(weight) if along else weight
+    if not full:
+        return
+
+    y_sum = y_error = count = weight_squares = over_y = slip = spread = zero
+    low, high = splat(np.inf), splat(-np.inf)
+    for row in rows:
+        root, y = points.root[row] * frame.root_scale, points.y[row] * frame.scale
+        w, present = root * root, root > 0
+        term, term_error = product((w, zero), (y, zero))
+        y_sum, error = exact_sum(y_sum, term)
+        y_error += error + term_error
+        low, high = where(present, smaller(y, low), low), where(present, larger(y, high), high)
+        count += where(present, 1.0, 0.0)
+        weight_squares += w * w
+        over_y += where(present, w / abs(y), 0.0)
+    mean = (exact_total(y_sum, y_error) if along else y_sum + y_error) / facts[WEIGHT]
+    for start in range(0, len(rows), BLOCK):
+        part = zero
+        for row in rows[start : start + BLOCK]:
+            root = points.root[row] * frame.root_scale
+            distance = root * (points.y[row] * frame.scale - mean)
+            slip += root * distance
+            part += distance * distance
+        spread += part
+    sums = count, weight_squares, over_y, slip, spread
+    for fact in range(COUNT, MEAN):
+        facts[fact] = total(sums[fact - COUNT]) if along else sums[fact - COUNT]
+    facts[MEAN] = mean
+    facts[LOW], facts[HIGH] = (splat(smallest(low)), splat(largest(high))) if along else (low, high)

@@ -1,0 +1,143 @@
+"""Getting series into Lanes and results out of them.
+
+A tile lies *across* series, a series to a lane and a point to a row, or *along* one series,
+sixteen points to a row. Dense and grouped data differ only here.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastpoly.kernels.compiling import (
+    Int,
+    Integers,
+    Rows,
+    Statuses,
+    Table,
+    allocating,
+    kernel,
+    view,
+)
+from fastpoly.kernels.lanes import LANES, Array, Lanes, lane
+from fastpoly.kernels.memory import empty_lanes, floats, load, prefetch, store, transpose
+
+UNWEIGHTED, WEIGHTS, SIGMAS = range(3)
+BLOCK = 64  # Rows summed at a time: they stay in the first cache, and long sums keep their digits.
+
+
+class Chunk(NamedTuple):
+    """Some series, a row each. A table of one row serves them all, cut at `edges` if any."""
+
+    x: Table
+    y: Table
+    w: Table
+    weighting: Int
+    edges: Integers
+
+
+class Points(NamedTuple):
+    """A tile. Once surveyed, `root` is the square root of the weight, and a gap is all zeros."""
+
+    x: Array
+    y: Array
+    root: Array
+
+
+@kernel
+def rows_for(count: Int) -> Int:
+    return (count + LANES - 1) // LANES
+
+
+@allocating
+def empty_tile(rows: Int) -> Array:
+    """Room for this many rows, in the whole squares that a transpose needs."""
+    return empty_lanes((rows_for(rows) * LANES,))
+
+
+@allocating
+def empty_points(rows: Int) -> Points:
+    return Points(empty_tile(rows), empty_tile(rows), empty_tile(rows))
+
+
+@view
+def line(table: Table, edges: Integers, series: Int) -> Array:
+    row = table[series if len(table) > 1 else 0]
+    return row[edges[series] : edges[series + 1]] if len(edges) else row[:]
+
+
+@kernel
+def read_along(values: Array, tile: Array) -> Int:
+    """Read as much of a line as the tile holds, and return the rows that it takes."""
+    rows = min(rows_for(len(values)), len(tile))
+    for i in range(rows):
+        tile[i] = load(values, i * LANES, np.nan)
+    return rows
+
+
+@kernel
+def read_across(
+    table: Table, edges: Integers, first: Int, start: Int, rows: Int, tile: Array
+) -> None:
+    """Read some points of sixteen series, with NaN where a series or a point does not exist."""
+    count = len(edges) - 1 if len(edges) else len(table)
+    if len(table) == 1 and not len(edges):
+        for i in range(rows):
+            tile[i] = table[0, start + i]
+    elif not len(edges) and abs(table.strides[0]) < abs(table.strides[1]):
+        for i in range(rows):
+            tile[i] = load(table[:, start + i], first, np.nan)
+            prefetch(table[:, start + i], first + 2 * LANES)
+    else:
+        for j in range(LANES):
+            values = line(table, edges, min(first + j, count - 1))
+            for i in range(0, rows, LANES):
+                tile[i + j] = load(values, start + i, np.nan) if first + j < count else np.nan
+        for i in range(0, rows, LANES):
+            transpose(tile, i)
+
+
+@kernel
+def read_series(chunk: Chunk, series: Int, start: Int, points: Points) -> Int:
+    """Lay a tile along one series, from a point on."""
+    if chunk.weighting != UNWEIGHTED:
+        read_along(line(chunk.w, chunk.edges, series)[start:], points.root)
+    read_along(line(chunk.x, chunk.edges, series)[start:], points.x)
+    return read_along(line(chunk.y, chunk.edges, series)[start:], points.y)
+
+
+@kernel
+def read_tile(chunk: Chunk, first: Int, start: Int, rows: Int, points: Points) -> None:
+    """Lay a tile across sixteen series, from a point on."""
+    if chunk.weighting != UNWEIGHTED:
+        read_across(chunk.w, chunk.edges, first, start, rows, points.root)
+    read_across(chunk.x, chunk.edges, first, start, rows, points.x)
+    read_across(chunk.y, chunk.edges, first, start, rows, points.y)
+
+
+@kernel
+def take(whole: Points, indices: Rows, part: Points) -> Int:
+    """Lay a tile along some points of a series, and return the rows that it takes."""
+    for source, target in ((whole.x, part.x), (whole.y, part.y), (whole.root, part.root)):
+        if len(indices):
+            target[rows_for(len(indices)) - 1] = 0.0
+        values, taken = floats(source), floats(target)
+        for i in range(len(indices)):
+            taken[i] = values[indices[i]]
+    return rows_for(len(indices))
+
+
+@kernel
+def write_across(tile: Array, out: Array, first: Int) -> None:
+    """Write each lane to its row of `out`, destroying the tile."""
+    width = out.shape[1]
+    for i in range(0, width, LANES):
+        transpose(tile, i)
+    for j in range(min(LANES, len(out) - first)):
+        for i in range(0, width, LANES):
+            store(out[first + j], i, tile[i + j])
+
+
+@kernel
+def write_statuses(codes: Lanes, out: Statuses, first: Int) -> None:
+    for j in range(min(LANES, len(out) - first)):
+        out[first + j] = np.int8(lane(codes, j))
