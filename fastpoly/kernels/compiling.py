@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typeconv import Conversion
 from numba.extending import models, register_model
 from numpy.typing import NDArray
 
@@ -83,7 +84,8 @@ def entry(function: Callable[..., Any]) -> Any:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            compiled = _compile(function)
+            with global_compiler_lock:
+                compiled = compiled or _compile(function)
         return compiled(*arguments)
 
     return call
@@ -105,8 +107,10 @@ class _Arguments(types.NamedTuple):
     """A named tuple whose fields convert as separate arguments would."""
 
     def can_convert_from(self, context: Any, other: types.Type) -> Any:
-        same_class = getattr(other, "instance_class", None) is self.instance_class
-        return types.Tuple(other).can_convert_to(context, types.Tuple(self)) if same_class else None
+        if getattr(other, "instance_class", None) is not self.instance_class:
+            return None
+        fields = types.Tuple(other).can_convert_to(context, types.Tuple(self))
+        return fields and max(fields, Conversion.safe)
 
 
 register_model(_Arguments)(models.TupleModel)
