@@ -18,7 +18,7 @@ from fastpoly._threads import run
 from fastpoly.kernels.fit_sure import Options, fit_pending
 from fastpoly.kernels.form import COEFFICIENTS, COUNT, NEWTON, design_size
 from fastpoly.kernels.moments import TILE, fit_by_moments
-from fastpoly.kernels.pieces import judge
+from fastpoly.kernels.pieces import status_of
 from fastpoly.kernels.shared import fit_shared
 from fastpoly.kernels.survey import PENDING, PRESENT
 
@@ -158,7 +158,7 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
 
 def _fit_long(long: LongSeries, options: Options, form: Form) -> None:
     index, found = long.series, long.survey()
-    terms, status = int(form.degrees[index]) + 1, judge(found)[0]
+    terms, status = int(form.degrees[index]) + 1, status_of(found)
     form.designs[index] = form.solutions[index] = 0
     form.designs[index, COUNT] = found[PRESENT]
     if status == Status.OK:

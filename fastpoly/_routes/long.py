@@ -67,10 +67,13 @@ class LongSeries:
             )
             return np.ascontiguousarray(np.transpose(parts)).sum(1)  # Contiguous sums are pairwise.
 
-        trusted, residual_trusted = pieces.solve_sums(found, sums(False), design, solution)
-        if trusted and not residual_trusted:
-            design[-1] = np.sqrt(sums(True)[3 * terms])
-            solution[RESIDUAL_NORM] = design[-1] / pieces.judge(found)[1]
+        trusted, settled = pieces.solve_sums(found, sums(False), design, solution)
+        if trusted and not settled:
+            again, correction = np.empty_like(design), np.empty_like(solution)
+            pieces.solve_sums(found, sums(True), again, correction)
+            design[-terms - 1 : -1] += again[-terms - 1 : -1]
+            solution[COEFFICIENTS:] += correction[COEFFICIENTS:]
+            design[-1], solution[RESIDUAL_NORM] = again[-1], correction[RESIDUAL_NORM]
         return Factored(terms, design, solution) if trusted else None
 
     def _surely(self, found: Floats, terms: int, options: Options) -> Factored:

@@ -92,36 +92,33 @@ class Validator:
                 return
             pairs, factors = pairs + refits, factors + run(factor, refits, workers)
         q, ranks = np.concatenate([q for _, q in factors]), np.array([rank for rank, _ in factors])
-        if request.kinds == tally.ABSOLUTE and np.abs(q).max(initial=0) < 1e100:
-            request = request._replace(kinds=tally.SHRUNK_SQUARES)  # No square can overflow.
-        self.shared = shared.roots, _pack(pairs, 0), q, gain, ranks, request
+        self.shared = shared.roots, _pack(pairs, 0), q, gain, ranks
 
     def run(self, data: Data, out: Scores, workers: int | None, many: bool) -> None:
-        """Whether the whole batch has `many` series decides the routes, so that parts agree with it."""
+        """Whether the whole batch has `many` series decides the routes, so parts agree with it."""
+        request = self.request
+        # Squares of errors seldom overflow, so the first try keeps no sums for that.
+        lean = request._replace(kinds=tally.SHRUNK_SQUARES) if request.kinds == tally.ABSOLUTE else request
         if self.shared is None:
-            self._run_own(data, out, workers, many)
-            return
-        shared = self.shared
-        cost = self.rows / max(self.n, 1) * self.request.terms * 0.04 * len(self.request.metrics)
-        run(
-            lambda span: validate_shared(
-                data.read(data.place(span)).y, *shared, part_of(out, span)
-            ),
-            data.spans(cost, 50),
-            workers,
-        )
-        if len(left := np.flatnonzero(out.statuses == PENDING)):
-            part = (
-                out
-                if len(left) == data.count
-                else empty_scores(len(left), len(self.pairs), self.request)
-            )
-            self._run_own(data if part is out else data.subset(left), part, workers, many)
-            if part is not out:
-                put_scores(out, left, part)
+            self._run_own(data, lean, out, workers, many)
+        else:
+            self._run_shared(data, lean, self.shared, out, workers)
+        if len(left := np.flatnonzero(out.statuses == PENDING)) == data.count:
+            self._run_own(data, request, out, workers, many)
+        elif len(left):
+            part = empty_scores(len(left), len(self.pairs), request)
+            self._run_own(data.subset(left), request, part, workers, many)
+            put_scores(out, left, part)
 
-    def _run_own(self, data: Data, out: Scores, workers: int | None, many: bool) -> None:
-        request, n = self.request, self.n
+    def _run_shared(self, data: Data, request: Request, shared: tuple, out: Scores, workers: int | None) -> None:
+        def task(span: slice) -> None:
+            validate_shared(data.read(data.place(span)).y, *shared, request, part_of(out, span))
+
+        cost = self.rows / max(self.n, 1) * request.terms * 0.04 * len(request.metrics)
+        run(task, data.spans(cost, 50), workers)
+
+    def _run_own(self, data: Data, request: Request, out: Scores, workers: int | None, many: bool) -> None:
+        n = self.n
         if not self.in_memory:
             for series in range(data.count):
                 validate_long(

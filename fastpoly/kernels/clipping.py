@@ -6,8 +6,7 @@ from fastpoly.kernels.compiling import Float, Int, OutFlags, OutLine, entry, ker
 from fastpoly.kernels.form import EPSILON
 from fastpoly.kernels.lanes import Array
 from fastpoly.kernels.memory import empty_floats
-from fastpoly.kernels.survey import root_of
-from fastpoly.kernels.tiles import UNWEIGHTED, Chunk, line
+from fastpoly.kernels.tiles import UNWEIGHTED, Chunk, line, root_of
 
 MAD_TO_SD = 1.4826
 

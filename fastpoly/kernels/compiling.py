@@ -17,6 +17,8 @@ from numba.core.typeconv import Conversion
 from numba.extending import models, register_model
 from numpy.typing import NDArray
 
+from fastpoly.kernels.lowering import Compiler
+
 
 def _input(dtype: types.Type, ndim: int) -> types.Array:
     """Any stride and writability converts to this type, so each entry compiles just once."""
@@ -41,7 +43,11 @@ OutFlags = Annotated[NDArray, types.boolean[:, :]]
 Generator = Annotated[np.random.Generator, types.npy_rng]
 Statuses = Annotated[NDArray, types.int8[::1]]
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Compiler,
+}
 
 if hasattr(os, "register_at_fork"):  # A child must not inherit a lock that another thread holds.
     os.register_at_fork(
@@ -94,11 +100,14 @@ def entry(function: Callable[..., Any]) -> Any:
 def _compile(function: Callable[..., Any]) -> Any:
     # Numba names cache files by __qualname__, and would miss an edit to a callee in another file.
     function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    hints = get_type_hints(function, include_extras=True)
+    signature = tuple(_numba_type(hints[name]) for name in inspect.signature(function).parameters)
+    # Numba's own random distributions are slow unless it may inline them as it usually does.
+    options = {"error_model": "numpy"} if types.npy_rng in signature else _OPTIONS
+    dispatcher = numba.njit(function, nogil=True, **options)
     with suppress(RuntimeError):  # No folder is writable, so this process compiles for itself.
         dispatcher.enable_caching()
-    hints = get_type_hints(function, include_extras=True)
-    dispatcher.compile(tuple(_numba_type(hints[p]) for p in inspect.signature(function).parameters))
+    dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
 

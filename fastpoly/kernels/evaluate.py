@@ -27,13 +27,28 @@ from fastpoly.kernels.form import (
     tabulate,
 )
 from fastpoly.kernels.lanes import LANES, Array, Lanes, any_lane, splat, sqrt, unit_scale, where
-from fastpoly.kernels.memory import empty_lanes, load, store
-from fastpoly.kernels.tiles import Chunk, line
+from fastpoly.kernels.memory import empty_lanes, load, prefetch, store
+from fastpoly.kernels.tiles import BLOCK, Chunk, line
 
 
 @view
 def design_of(designs: Table, series: Int) -> Array:
     return designs[series if len(designs) > 1 else 0]
+
+
+@kernel
+def nested(
+    design: Array, coefficients: Array, terms: Int, x: Lanes, other_x: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Clenshaw's recurrence, at two x so that neither waits for its last step."""
+    value = other = splat(coefficients[terms - 1])
+    later, other_later, carry = splat(0.0), splat(0.0), 0.0
+    for k in range(terms - 1, 0, -1):
+        node, scale, a = design[step(k) + NODE], design[step(k) + SCALE], coefficients[k - 1]
+        later, value = value, (x - node) * scale * value + (a - carry * later)
+        other_later, other = other, (other_x - node) * scale * other + (a - carry * other_later)
+        carry = design[step(k) + CARRY]
+    return value, other
 
 
 @entry
@@ -47,10 +62,19 @@ def evaluate(chunk: Chunk, designs: Table, solutions: Table, terms: Int, out: Ou
             solution[COEFFICIENTS:],
             solution[CENTRE],
         )
-        for i in range(0, len(values), LANES):
-            place = load(x, i, 0.0)
-            value = where(place == place, polynomial(design, coefficients, terms, place), np.nan)
-            store(values, i, (load(y, i, 0.0) - centre) - value if len(y) else centre + value)
+        for start in range(0, len(values), 2 * LANES):
+            places = load(x, start, 0.0), load(x, start + LANES, 0.0)
+            fitted = nested(design, coefficients, terms, places[0], places[1])
+            prefetch(x, start + BLOCK * LANES)
+            prefetch(x, start + (BLOCK + 1) * LANES)
+            for half in range(2):
+                i, place, value = start + half * LANES, places[half], fitted[half]
+                if any_lane((place == place) & ~(abs(value) < np.inf)):
+                    value = where(
+                        abs(value) < np.inf, value, polynomial(design, coefficients, terms, place)
+                    )
+                value = where(place == place, value, np.nan)
+                store(values, i, (load(y, i, 0.0) - centre) - value if len(y) else centre + value)
 
 
 @kernel

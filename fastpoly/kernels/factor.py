@@ -112,7 +112,7 @@ def orthogonalise(columns: Array, rows: Int, count: Int, floor: Float, design: A
     """Modified Gram-Schmidt, which leaves the columns orthogonal but not normalised.
 
     A column left with a squared norm of `floor` or less is passed over, and its row of R is zero.
-    Each sweep also takes the products that the next one needs.
+    Each sweep updates two columns, and takes the products that the next step needs.
     """
     for j in range(count):
         products = splat(0.0)
@@ -124,14 +124,23 @@ def orthogonalise(columns: Array, rows: Int, count: Int, floor: Float, design: A
         inverse = 1 / square if square > floor else 0.0
         over_norm = sqrt(inverse)
         design[cell(k, k)] = sqrt(square) if square > floor else 0.0
-        for j in range(k + 1, count):
-            at, products = cell(k, j), splat(0.0)
-            share = design[at] * inverse
+        for j in range(k + 1, count, 2):
+            other = min(j + 1, count - 1)
+            along, other_along = design[cell(k, j)], design[cell(k, other)]
+            share, other_share = along * inverse, other_along * inverse
+            products = other_products = splat(0.0)
             for i in range(rows):
-                columns[j, i] -= share * columns[k, i]
-                products += columns[j, i] * columns[k + 1, i]
-            design[at] *= over_norm
-            design[at + 1] = total(products)
+                value = columns[j, i] - share * columns[k, i]
+                other_value = columns[other, i] - other_share * columns[k, i]
+                following = value if j == k + 1 else columns[k + 1, i]
+                columns[j, i], columns[other, i] = value, other_value
+                products += value * following
+                other_products += other_value * following
+            design[cell(k, j)], design[cell(k, other)] = along * over_norm, other_along * over_norm
+            design[cell(k + 1, j)], design[cell(k + 1, other)] = (
+                total(products),
+                total(other_products),
+            )
 
 
 @kernel

@@ -25,11 +25,10 @@ from fastpoly.kernels.form import (
     COEFFICIENTS,
     NEWTON,
     SCALE,
-    cell,
+    complete,
     design_size,
     fill,
     polynomial,
-    solve,
     step,
 )
 from fastpoly.kernels.lanes import LANES, Array, lane, splat
@@ -49,10 +48,11 @@ from fastpoly.kernels.tiles import (
     UNWEIGHTED,
     Chunk,
     Points,
-    line,
+    length,
     read_along,
     read_series,
     rows_for,
+    take_roots,
 )
 
 
@@ -126,15 +126,6 @@ def pin(options: Options, work: Workspace, rows: Int, frame: Frame, terms: Int) 
 
 
 @kernel
-def complete(frame: Frame, terms: Int, design: Array, solution: Array) -> None:
-    """Read the solution off a design whose last column is y."""
-    for k in range(terms):
-        solution[COEFFICIENTS + k] = design[cell(k, terms)]
-    squared_residual = design[cell(terms, terms)] * design[cell(terms, terms)]
-    solve(design, terms, squared_residual, lane(frame.centre, 0), lane(frame.scale, 0), solution)
-
-
-@kernel
 def fit_points(
     work: Workspace, rows: Int, weighting: Int, terms: Int, options: Options | None, solution: Array
 ) -> Int:
@@ -159,7 +150,7 @@ def fit_points(
     if options is not None:
         pin(options, work, rows, frame, terms)
     orthogonalise(columns, rows, terms + 1, NEGLIGIBLE, design)
-    complete(frame, terms, design, solution)
+    complete(design, terms, lane(frame.centre, 0), lane(frame.scale, 0), solution)
     if options is not None:
         interpolate(options, design, solution[COEFFICIENTS:])
     if refined:
@@ -181,7 +172,7 @@ def fit_pending(
     """Fit the pending series of at most `longest` points, padded to `width` terms."""
     work = workspace(longest, width)
     for series in range(len(statuses)):
-        if statuses[series] == PENDING and len(line(chunk.y, chunk.edges, series)) <= longest:
+        if statuses[series] == PENDING and length(chunk.y, chunk.edges, series) <= longest:
             rows, terms = read_series(chunk, series, 0, work.points), degrees[series] + 1
             fill(solutions[series], 0.0)
             statuses[series] = fit_points(
@@ -196,7 +187,7 @@ def fit_alone(x: Line, y: Line, w: Line, weighting: Int, terms: Int, record: Arr
     """Fit one series into a record: its design, its refined solution, and its powers."""
     work = workspace(len(x), terms)
     if weighting != UNWEIGHTED:
-        read_along(w, work.points.root)
+        take_roots(work.points.root, read_along(w, work.points.root), weighting)
     read_along(x, work.points.x)
     rows, size = read_along(y, work.points.y), step(terms)
     solution = record[size:-terms]

@@ -59,7 +59,7 @@ def advance(design: Array, term: Int, x: Lanes, last: Lanes, before: Lanes) -> L
 
 @kernel
 def polynomial(design: Array, coefficients: Array, terms: Int, x: Lanes) -> Lanes:
-    """The sum of a[k] v[k](x). Nesting it would overflow at a far outlier, where v[k] is zero."""
+    """The sum of a[k] v[k](x). Unlike a nested sum, it cannot overflow at a far outlier."""
     before, last, value = 0.0, 1.0, coefficients[0]
     for k in range(1, terms):
         before, last = last, advance(design, k, x, last, before)
@@ -119,6 +119,16 @@ def solve(
     out[CENTRE] = centre
     out[RESIDUAL_NORM] = sqrt(squared_residual) * unit
     out[TOTAL_NORM] = sqrt(squared_total) * unit
+
+
+@kernel
+def complete(design: Array, terms: Int, centre: Lanes, scale: Lanes, out: Array) -> None:
+    """Read the solution off a design whose last column is y."""
+    for k in range(terms):
+        out[COEFFICIENTS + k] = design[cell(k, terms)]
+    solve(
+        design, terms, design[cell(terms, terms)] * design[cell(terms, terms)], centre, scale, out
+    )
 
 
 @kernel

@@ -11,6 +11,7 @@ from numba.np.arrayobj import populate_array
 from fastpoly.kernels.lanes import LANES, VECTOR, broadcast, call_llvm, lanes_type, shuffle
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_FLOATS, _VECTORS = ir.DoubleType().as_pointer(), VECTOR.as_pointer()
 _CACHE_LINE = 64
 
 
@@ -71,25 +72,49 @@ def floats(context: Any, array: Any) -> Any:
     return (kind(array), emit) if array.layout == "C" else None
 
 
-def _run(context: Any, builder: Any, kind: Any, line: Any, start: Any) -> tuple[Any, ...]:
-    """The first address and stride of line[start : start + LANES], and which lanes exist."""
+def _locate(context: Any, builder: Any, kind: Any, line: Any, start: Any) -> tuple[Any, Any, Any]:
+    """The address of line[start], the stride, and how many floats the line has from there on."""
     array = context.make_array(kind)(context, builder, line)
     (length,), (stride,) = (cgutils.unpack_tuple(builder, t) for t in (array.shape, array.strides))
     stride = _INT64(8) if kind.layout == "C" else stride
-    first = builder.gep(
-        builder.bitcast(array.data, _BYTE.as_pointer()), [builder.mul(start, stride)]
+    data = builder.bitcast(array.data, _BYTE.as_pointer())
+    return builder.gep(data, [builder.mul(start, stride)]), stride, builder.sub(length, start)
+
+
+def _move(builder: Any, first: Any, stride: Any, left: Any, vector: Any, reading: bool) -> Any:
+    """Copy a run of a line into a vector or out of it: whole, masked, or a float at a time."""
+    result, address = cgutils.alloca_once_value(builder, vector), builder.bitcast(first, _VECTORS)
+    dense, whole = (
+        builder.icmp_signed("==", stride, _INT64(8)),
+        builder.icmp_signed(">=", left, _INT64(LANES)),
     )
-    left = builder.sub(length, start)
-    count = builder.select(builder.icmp_signed("<", left, _INT64(LANES)), left, _INT64(LANES))
-    numbers = ir.Constant(ir.VectorType(_INT32, LANES), list(range(LANES)))
-    exists = builder.icmp_signed("<", numbers, broadcast(builder, builder.trunc(count, _INT32)))
-    return first, stride, count, exists
-
-
-def _each_float(builder: Any, first: Any, stride: Any, index: Any, spill: Any) -> tuple[Any, Any]:
-    pointer = ir.DoubleType().as_pointer()
-    in_line = builder.bitcast(builder.gep(first, [builder.mul(index, stride)]), pointer)
-    return in_line, builder.gep(builder.bitcast(spill, pointer), [index])
+    with builder.if_else(builder.and_(dense, whole), likely=True) as (plainly, otherwise):
+        with plainly:
+            if reading:
+                builder.store(builder.load(address, align=1), result)
+            else:
+                builder.store(vector, address, align=1)
+        with otherwise, builder.if_else(dense, likely=True) as (masked, strided):
+            with masked:
+                numbers = ir.VectorType(_INT64, LANES)(list(range(LANES)))
+                exists = builder.icmp_signed("<", numbers, broadcast(builder, left))
+                name = f"llvm.masked.{'load' if reading else 'store'}.v{LANES}f64.p0"
+                if reading:
+                    loaded = call_llvm(builder, name, VECTOR, address, _INT32(1), exists, vector)
+                    builder.store(loaded, result)
+                else:
+                    call_llvm(builder, name, ir.VoidType(), vector, address, _INT32(1), exists)
+            with strided:
+                spill = cgutils.alloca_once_value(builder, vector)
+                with cgutils.for_range(builder, builder.select(whole, _INT64(LANES), left)) as loop:
+                    outer = builder.bitcast(
+                        builder.gep(first, [builder.mul(loop.index, stride)]), _FLOATS
+                    )
+                    inner = builder.gep(builder.bitcast(spill, _FLOATS), [loop.index])
+                    source, target = (outer, inner) if reading else (inner, outer)
+                    builder.store(builder.load(source, align=1), target, align=1)
+                builder.store(builder.load(spill), result)
+    return builder.load(result)
 
 
 @intrinsic
@@ -97,24 +122,7 @@ def load(context: Any, line: Any, start: Any, fill: Any) -> Any:
     """line[start : start + LANES] of any stride, with `fill` past the end of the line."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first, stride, count, exists = _run(context, builder, line, values[0], values[1])
-        result = cgutils.alloca_once(builder, VECTOR)
-        with builder.if_else(builder.icmp_signed("==", stride, _INT64(8)), True) as (
-            dense,
-            strided,
-        ):
-            with dense:
-                address = builder.bitcast(first, VECTOR.as_pointer())
-                name = f"llvm.masked.load.v{LANES}f64.p0"
-                loaded = call_llvm(builder, name, VECTOR, address, _INT32(1), exists, values[2])
-                builder.store(loaded, result)
-            with strided:
-                spill = cgutils.alloca_once_value(builder, values[2])
-                with cgutils.for_range(builder, count) as loop:
-                    source, target = _each_float(builder, first, stride, loop.index, spill)
-                    builder.store(builder.load(source, align=1), target)
-                builder.store(builder.load(spill), result)
-        return builder.load(result)
+        return _move(builder, *_locate(context, builder, line, *values[:2]), values[2], True)
 
     return lanes_type(line, types.int64, lanes_type), emit
 
@@ -124,20 +132,7 @@ def store(context: Any, line: Any, start: Any, vector: Any) -> Any:
     """Write as many lanes to line[start:] as it has room for."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first, stride, count, exists = _run(context, builder, line, values[0], values[1])
-        with builder.if_else(builder.icmp_signed("==", stride, _INT64(8)), True) as (
-            dense,
-            strided,
-        ):
-            with dense:
-                address = builder.bitcast(first, VECTOR.as_pointer())
-                name = f"llvm.masked.store.v{LANES}f64.p0"
-                call_llvm(builder, name, ir.VoidType(), values[2], address, _INT32(1), exists)
-            with strided:
-                spill = cgutils.alloca_once_value(builder, values[2])
-                with cgutils.for_range(builder, count) as loop:
-                    target, source = _each_float(builder, first, stride, loop.index, spill)
-                    builder.store(builder.load(source), target)
+        _move(builder, *_locate(context, builder, line, *values[:2]), values[2], False)
         return context.get_dummy_value()
 
     return types.none(line, types.int64, lanes_type), emit
@@ -148,7 +143,7 @@ def prefetch(context: Any, line: Any, start: Any) -> Any:
     """Start to fetch line[start : start + LANES]. A hint, so harmless past the end of the line."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = _run(context, builder, line, *values)[0]
+        first = _locate(context, builder, line, *values)[0]
         read, into_second_cache, data = _INT32(0), _INT32(2), _INT32(1)
         for offset in range(0, 8 * LANES, _CACHE_LINE):
             address = builder.gep(first, [_INT64(offset)])

@@ -20,15 +20,14 @@ from fastpoly.kernels.factor import fix_basis, write_header
 from fastpoly.kernels.form import (
     CHEBYSHEV,
     COEFFICIENTS,
-    EPSILON,
     NODE,
     RESIDUAL_NORM,
     SAFE_SHARE,
     SCALE,
     back_substitute,
     cell,
+    complete,
     polynomial,
-    solve,
     step,
 )
 from fastpoly.kernels.lanes import (
@@ -57,16 +56,18 @@ from fastpoly.kernels.survey import (
     begin_survey,
     deviation,
     frame_of,
+    point,
     pool_survey,
     survey,
 )
 from fastpoly.kernels.tiles import (
     BLOCK,
+    UNWEIGHTED,
     Chunk,
     Points,
     empty_points,
     empty_tile,
-    line,
+    length,
     read_series,
     read_tile,
     rows_for,
@@ -76,7 +77,9 @@ from fastpoly.kernels.tiles import (
 from fastpoly.kernels.twofold import exact_sum
 
 TILE = 4 * BLOCK
-TOLERANCE = 5e-13  # On a bound of the error over sd(y), which is several times the error itself.
+# Limits on the trace of the inverse Gram matrix, times the size of the coefficients over sd(y).
+# Times eps, that bounds the error on the domain. Beyond the domain the promise is tighter.
+TRUSTED, SETTLED = 2500.0, 200.0
 SQUARE, NEIGHBOUR, WITH_Y = range(3)  # For each k: T[k] T[k], T[k] T[k+1] and T[k] y.
 
 
@@ -97,6 +100,7 @@ class Workspace(NamedTuple):
     sums: Array  # (terms + 1, 3, 2): pairs. The last row holds y y.
     design: Array
     solution: Array
+    correction: Array
 
 
 @allocating
@@ -104,29 +108,46 @@ def workspace(terms: Int) -> Workspace:
     return Workspace(
         empty_points(TILE),
         empty_lanes((SURVEY,)),
-        empty_lanes((SURVEY + 2 * terms,)),
-        empty_lanes((4, BLOCK + 1)),  # One row more keeps the lines off each other's cache sets.
+        empty_lanes((2 * terms,)),
+        empty_lanes((2, BLOCK)),
         empty_lanes((terms + 1, 3, 2)),
         empty_tile(step(terms + 1)),
         empty_tile(COEFFICIENTS + terms),
+        empty_lanes((COEFFICIENTS + terms,)),
     )
 
 
 @kernel
-def read(source: Source, start: Int, points: Points, found: Array) -> None:
-    rows = min(TILE, source.rows - start)
+def stride_of(source: Source) -> Int:
+    """Rows to read at a time: all if they fit the tile, which then serves two passes."""
+    return TILE if source.rows <= TILE else BLOCK
+
+
+@kernel
+def read(source: Source, start: Int, points: Points) -> Int:
+    rows = min(stride_of(source), source.rows - start)
     if source.along:
-        read_series(source.chunk, source.first, start * LANES, points)
+        read_series(
+            source.chunk,
+            source.first,
+            start * LANES,
+            Points(points.x[:rows], points.y[:rows], points.root[:rows]),
+        )
     else:
         read_tile(source.chunk, source.first, start, rows, points)
-    survey(points, rows, source.chunk.weighting, found)
+    return rows
 
 
 @kernel
 def survey_source(source: Source, work: Workspace) -> None:
     begin_survey(work.found)
-    for start in range(0, source.rows, TILE):
-        read(source, start, work.points, work.found)
+    for start in range(0, source.rows, stride_of(source)):
+        survey(
+            work.points,
+            read(source, start, work.points),
+            source.chunk.weighting != UNWEIGHTED,
+            work.found,
+        )
     if source.along:
         pool_survey(work.found)
 
@@ -138,16 +159,29 @@ def accumulate(sums: Array, term: Int, kind: Int, value: Lanes) -> None:
 
 
 @kernel
-def add_moments(work: Workspace, start: Int, stop: Int, frame: Frame, terms: Int) -> None:
+def add_moments(
+    work: Workspace,
+    start: Int,
+    stop: Int,
+    weighted: Flag,
+    frame: Frame,
+    terms: Int,
+    residuals: Flag,
+) -> None:
+    """Add a block of the tile to the sums, destroying its x and y."""
     points, sums, rows = work.points, work.sums, stop - start
     middle, slope = work.design[step(1) + NODE], work.design[step(1) + SCALE]
-    twice_t, y, last, before = work.lines[0], work.lines[1], work.lines[2], work.lines[3]
+    twice_t, y, last, before = points.x[start:], points.y[start:], work.lines[0], work.lines[1]
     squares = splat(0.0)
     for i in range(rows):
-        root, t = points.root[start + i] * frame.root_scale, (points.x[start + i] - middle) * slope
+        present, root = point(points, start + i, weighted)
+        x, value = where(present, twice_t[i], middle), deviation(frame, y[i])
+        if residuals:
+            value -= polynomial(work.design, work.solution[COEFFICIENTS:], terms, x) * frame.scale
+        root, t = root * frame.root_scale, (x - middle) * slope
         twice_t[i], last[i], before[i] = t + t, root, root * t
-        y[i] = root * deviation(frame, points.y[start + i])
-        squares += y[i] * y[i]
+        y[i] = value = where(present, root * value, 0.0)
+        squares += value * value
     accumulate(sums, terms, SQUARE, squares)
     for k in range(terms):
         squares = neighbours = with_y = splat(0.0)
@@ -164,31 +198,17 @@ def add_moments(work: Workspace, start: Int, stop: Int, frame: Frame, terms: Int
 
 
 @kernel
-def add_residuals(work: Workspace, start: Int, stop: Int, frame: Frame, terms: Int) -> None:
-    points, coefficients, squares = work.points, work.solution[COEFFICIENTS:], splat(0.0)
-    for i in range(start, stop):
-        fitted = polynomial(work.design, coefficients, terms, points.x[i]) * frame.scale
-        residual = points.root[i] * frame.root_scale * (deviation(frame, points.y[i]) - fitted)
-        squares += where(points.root[i] > 0, residual * residual, 0.0)
-    accumulate(work.sums, terms, SQUARE, squares)
-
-
-@kernel
 def sweep(source: Source, work: Workspace, terms: Int, residuals: Flag, resident: Flag) -> None:
-    """Sum the moments, or else the squared residuals, of a source that has been surveyed."""
+    """Sum the moments of a surveyed source, with its y or with the residuals of the solution."""
     frame, sums = frame_of(work.found), work.sums
     for k in range(terms + 1):
         for kind in range(3):
             sums[k, kind, 0] = sums[k, kind, 1] = 0.0
-    for start in range(0, source.rows, TILE):
-        if not resident:
-            read(source, start, work.points, work.spare)
-        rows = min(TILE, source.rows - start)
+    weighted = source.chunk.weighting != UNWEIGHTED
+    for start in range(0, source.rows, stride_of(source)):
+        rows = source.rows if resident else read(source, start, work.points)
         for block in range(0, rows, BLOCK):
-            if residuals:
-                add_residuals(work, block, min(block + BLOCK, rows), frame, terms)
-            else:
-                add_moments(work, block, min(block + BLOCK, rows), frame, terms)
+            add_moments(work, block, min(block + BLOCK, rows), weighted, frame, terms, residuals)
     for k in range(terms + 1):
         for kind in range(3):
             value = sums[k, kind, 0] + sums[k, kind, 1]
@@ -224,31 +244,43 @@ def cholesky(sums: Array, terms: Int, degrees: Lanes, moments: Array, design: Ar
 
 
 @kernel
-def solve_moments(work: Workspace, terms: Int, degrees: Lanes) -> tuple[Mask, Mask]:
-    """Solve, and say in which lanes the fit and its residual norm keep their digits."""
-    design, solution, column, frame = work.design, work.solution, work.spare, frame_of(work.found)
+def solve_moments(work: Workspace, terms: Int, degrees: Lanes, solution: Array) -> None:
+    design, frame = work.design, frame_of(work.found)
     cholesky(work.sums, terms, degrees, work.spare, design)
     write_header(work.found, frame.root_scale, design)
-    for k in range(terms):
-        solution[COEFFICIENTS + k] = design[cell(k, terms)]
-    squared_residual = design[cell(terms, terms)] * design[cell(terms, terms)]
-    solve(design, terms, squared_residual, frame.centre, frame.scale, solution)
+    complete(design, terms, frame.centre, frame.scale, solution)
 
-    inverse_trace = squared_size = splat(0.0)
+
+@kernel
+def monitor(work: Workspace, terms: Int) -> tuple[Mask, Mask]:
+    """Where the normal equations can be trusted, and where they need no refinement either."""
+    column, scale = work.spare, frame_of(work.found).scale
+    condition = squared_size = splat(0.0)
     for k in range(terms):
         for j in range(k + 1):
             column[j] = 1.0 if j == k else 0.0
-        back_substitute(design, k + 1, column)
+        back_substitute(work.design, k + 1, column)
         for j in range(k + 1):
-            inverse_trace += column[j] * column[j]
-        coefficient = solution[COEFFICIENTS + k] * frame.scale
+            condition += column[j] * column[j]
+        coefficient = work.solution[COEFFICIENTS + k] * scale
         squared_size += coefficient * coefficient
     weight, squared_y = work.sums[0, SQUARE, 0], work.sums[terms, SQUARE, 0]
-    squared_size = squared_size * weight + squared_y
-    error = EPSILON * inverse_trace * weight
-    # The first test stands for y of any size, so that the triangular factor is right too.
-    trusted = (error <= TOLERANCE) & (error * sqrt(squared_size) <= TOLERANCE * sqrt(squared_y))
-    return trusted, 2 * squared_residual >= SAFE_SHARE * squared_size
+    condition, squared_size = condition * weight, squared_size * weight + squared_y
+    residual = work.solution[RESIDUAL_NORM] * scale
+    size = sqrt(squared_size) * condition
+    trusted = (condition <= TRUSTED) & (size <= TRUSTED * sqrt(squared_y))
+    settled = size <= min(16.0 * terms, SETTLED) * sqrt(squared_y)
+    return trusted, settled & (2 * residual * residual >= SAFE_SHARE * squared_size)
+
+
+@kernel
+def add_correction(work: Workspace, terms: Int, degrees: Lanes, settled: Mask) -> None:
+    """Fit the residuals, whose sums are in the workspace, and add that to the solution."""
+    solution, correction = work.solution, work.correction
+    solve_moments(work, terms, degrees, correction)
+    solution[RESIDUAL_NORM] = where(settled, solution[RESIDUAL_NORM], correction[RESIDUAL_NORM])
+    for k in range(COEFFICIENTS, COEFFICIENTS + terms):
+        solution[k] += where(settled, 0.0, correction[k])
 
 
 @kernel
@@ -257,14 +289,14 @@ def fit_source(source: Source, work: Workspace, terms: Int, degrees: Lanes) -> L
     survey_source(source, work)
     set_basis(work, terms)
     sweep(source, work, terms, False, source.rows <= TILE)
-    trusted, residual_trusted = solve_moments(work, terms, degrees)
-    frame = frame_of(work.found)
-    if any_lane(trusted & ~residual_trusted):
-        sweep(source, work, terms, True, source.rows <= TILE)
-        norm = sqrt(work.sums[terms, SQUARE, 0]) / frame.scale
-        work.solution[RESIDUAL_NORM] = where(residual_trusted, work.solution[RESIDUAL_NORM], norm)
+    solve_moments(work, terms, degrees, work.solution)
+    trusted, settled = monitor(work, terms)
+    if any_lane(trusted & ~settled):
+        sweep(source, work, terms, True, False)
+        add_correction(work, terms, degrees, settled)
     status = where(work.found[PRESENT] > degrees, where(trusted, OK, PENDING), TOO_FEW_POINTS)
-    return where(frame.status == OK, where(degrees >= 0, status, TOO_FEW_POINTS), frame.status)
+    fault = frame_of(work.found).status
+    return where(fault == OK, where(degrees >= 0, status, TOO_FEW_POINTS), fault)
 
 
 @entry
@@ -283,19 +315,19 @@ def fit_by_moments(
     for first in range(0, len(statuses), LANES):
         count, rows, wanted = min(LANES, len(statuses) - first), 0, splat(0.0)
         for j in range(count):
-            length = len(line(chunk.y, chunk.edges, first + j))
-            rows = max(rows, length) if length <= longest_across else rows
+            size = length(chunk.y, chunk.edges, first + j)
+            rows = max(rows, size) if size <= longest_across else rows
             wanted = where(lane_numbers() == j, degrees[first + j], wanted)
         for j in range(-1, count):  # First the whole tile, then each series that it cut short.
-            length = len(line(chunk.y, chunk.edges, first + max(j, 0)))
+            size = length(chunk.y, chunk.edges, first + max(j, 0))
             if j < 0:
                 source = Source(chunk, first, False, rows)
-            elif length > longest:
+            elif size > longest:
                 statuses[first + j] = PENDING
                 continue
-            elif length > longest_across:
+            elif size > longest_across:
                 source, wanted = (
-                    Source(chunk, first + j, True, rows_for(length)),
+                    Source(chunk, first + j, True, rows_for(size)),
                     splat(degrees[first + j]),
                 )
             else:

@@ -30,14 +30,13 @@ from fastpoly.kernels.factor import (
 from fastpoly.kernels.fit_sure import (
     Options,
     append_y,
-    complete,
     interpolate,
     pin,
     pinned_frame,
     weigh,
     workspace,
 )
-from fastpoly.kernels.form import COEFFICIENTS, NEWTON, NODE, cell, fill, step
+from fastpoly.kernels.form import COEFFICIENTS, NEWTON, NODE, cell, complete, fill, step
 from fastpoly.kernels.lanes import (
     LANES,
     Array,
@@ -52,9 +51,9 @@ from fastpoly.kernels.lanes import (
 from fastpoly.kernels.memory import empty_lanes, floats
 from fastpoly.kernels.score import Request, Scores, empty_ledger, empty_sheets, report, take_notes
 from fastpoly.kernels.sides import Side, deviate, empty_strip, tally_side
-from fastpoly.kernels.survey import SURVEY, X_HIGH, X_LOW, frame_of, survey
+from fastpoly.kernels.survey import X_HIGH, X_LOW, close_gaps, frame_of
 from fastpoly.kernels.tally import describe
-from fastpoly.kernels.tiles import Chunk, Points, empty_points, read_series, rows_for
+from fastpoly.kernels.tiles import UNWEIGHTED, Chunk, Points, empty_points, read_series, rows_for
 
 SLAB = 1024  # Points that are factored together.
 
@@ -78,9 +77,9 @@ def in_lanes(values: Line) -> Array:
 
 
 @kernel
-def read_slab(chunk: Chunk, start: Int, points: Points, spare: Array) -> Int:
+def read_slab(chunk: Chunk, start: Int, points: Points) -> Int:
     rows = read_series(chunk, 0, start, points)
-    survey(points, rows, chunk.weighting, spare)
+    close_gaps(points, rows, chunk.weighting != UNWEIGHTED)
     return rows
 
 
@@ -97,10 +96,8 @@ def survey_piece(chunk: Chunk, out: OutLine) -> None:
 
 
 @entry
-def judge(found: Line) -> tuple[int, float]:
-    """The status of a surveyed series, and the scale of its y."""
-    frame = frame_of(in_lanes(found))
-    return int(lane(frame.status, 0)), lane(frame.scale, 0)
+def status_of(found: Line) -> Int:
+    return int(lane(frame_of(in_lanes(found)).status, 0))
 
 
 @entry
@@ -123,10 +120,11 @@ def solve_sums(found: Line, sums: Line, design: OutLine, solution: OutLine) -> t
     for i in range(len(sums)):
         work.sums[i // 3, i % 3, 0] = sums[i]
     moments.set_basis(work, terms)
-    trusted, residual_trusted = moments.solve_moments(work, terms, splat(terms - 1))
+    moments.solve_moments(work, terms, splat(terms - 1), work.solution)
+    trusted, settled = moments.monitor(work, terms)
     copy(first_lane(work.design), design)
     copy(first_lane(work.solution), solution)
-    return any_lane(trusted), any_lane(residual_trusted)
+    return any_lane(trusted), any_lane(settled)
 
 
 @entry
@@ -139,7 +137,7 @@ def nominate(chunk: Chunk, found: Line, options: Options, design: OutLine, out: 
     work, frame = workspace(SLAB, terms), frame_of(in_lanes(found))
     points = work.points
     for slab in range(out.shape[1]):
-        rows = read_slab(chunk, slab * SLAB, points, work.found)
+        rows = read_slab(chunk, slab * SLAB, points)
         weigh(points, rows, frame, work.columns)
         rank = choose_nodes(points.x, work.columns, rows, terms, options.through_x, design)
         for k in range(rank):
@@ -159,7 +157,7 @@ def factor_slabs(chunk: Chunk, found: Line, options: Options, design: Line, out:
     work, frame = workspace(SLAB, terms), pinned_frame(frame_of(in_lanes(found)), options)
     copy(design, work.design)
     for slab in range(out.shape[1]):
-        rows = read_slab(chunk, slab * SLAB, work.points, work.found)
+        rows = read_slab(chunk, slab * SLAB, work.points)
         weigh(work.points, rows, frame, work.columns)
         build_columns(work.points.x, work.columns, rows, terms, work.design)
         append_y(work.points, rows, frame, terms, work.columns)
@@ -178,7 +176,7 @@ def solve_triangle(
             design[cell(k, j)] = triangle[j, k]
     frame = pinned_frame(frame_of(tile), options)
     write_header(found, lane(frame.root_scale, 0), design)
-    complete(frame, terms, design, solution)
+    complete(design, terms, lane(frame.centre, 0), lane(frame.scale, 0), solution)
     interpolate(options, design, solution[COEFFICIENTS:])
 
 
@@ -199,7 +197,7 @@ def tally_piece(
     rows, frame = rows_for(chunk.y.shape[1]), frame_of(in_lanes(found))
     points, z, marks = empty_points(rows), empty_lanes((rows,)), empty_lanes((rows,))
     ledger = empty_ledger(1, request.kinds, request.terms)
-    read_slab(chunk, 0, points, empty_lanes((SURVEY,)))
+    read_slab(chunk, 0, points)
     squares, tallied = deviate(points, rows, frame, z), ledger.sums[0, 0]
     fill(floats(tallied), 0.0)
     fill(floats(ledger.facts), 0.0)

@@ -6,6 +6,7 @@ from fastpoly.kernels.compiling import (
     Integers,
     OutBlocks,
     OutTable,
+    Packed,
     Table,
     entry,
     kernel,
@@ -20,8 +21,8 @@ from fastpoly.kernels.form import (
     fill,
     step,
 )
-from fastpoly.kernels.lanes import LANES, Array, where
-from fastpoly.kernels.memory import empty_lanes
+from fastpoly.kernels.lanes import LANES, Array, splat, where
+from fastpoly.kernels.memory import empty_lanes, load, store
 from fastpoly.kernels.tiles import empty_tile, read_across, write_across
 from fastpoly.kernels.twofold import add_product, exact_sum, product
 
@@ -96,3 +97,14 @@ def orthonormal_powers(
             fill(powers, 0.0)
             expand(design, solution, k + 1, shift, unit, work, powers)
             write_across(powers, out[:, k], first)
+
+
+@entry
+def combine(weights: Table, vectors: Packed, out: OutTable) -> None:
+    """weights @ vectors, for few vectors whose rows are padded to whole Lanes."""
+    for start in range(0, out.shape[1], LANES):
+        for row in range(len(out)):
+            value = splat(0.0)
+            for k in range(len(vectors)):
+                value += weights[row, k] * load(vectors[k], start, 0.0)
+            store(out[row], start, value)

@@ -9,14 +9,26 @@ from typing import NamedTuple
 
 from fastpoly.kernels.compiling import Flag, Int, allocating, kernel
 from fastpoly.kernels.form import EPSILON, fill
-from fastpoly.kernels.lanes import Array, Lanes, Mask, larger, splat, sqrt, total, unit_scale, where
+from fastpoly.kernels.lanes import (
+    Array,
+    Lanes,
+    Mask,
+    larger,
+    largest,
+    splat,
+    sqrt,
+    total,
+    unit_scale,
+    where,
+)
 from fastpoly.kernels.memory import empty_lanes, floats
-from fastpoly.kernels.score import TEST, TRAIN, Request
+from fastpoly.kernels.score import TEST, TRAIN, Request, clear
 from fastpoly.kernels.sides import STRIP, Side, Strip
 from fastpoly.kernels.survey import ROOT_LOW, X_HIGH, X_LOW, Frame
 from fastpoly.kernels.tally import ABSOLUTE, SQUARES, WEIGHT, descend, padded, tally
 
-TOLERANCE = 2e-13
+TOLERANCE = 4e-13
+ROUNDING = 16 * EPSILON  # What the last bits of y may move a prediction by, for each unit of reach.
 # A row for each degree: the recurrence, y's monic and orthonormal coefficients, and the monitor's
 # loss of orthogonality and sum of squares over the test points.
 ALPHA, BETA, MONIC, ORTHONORMAL, OVER_NORM, LEAK, REACH, STEPS = range(8)
@@ -30,7 +42,7 @@ class Workspace(NamedTuple):
 
 @allocating
 def workspace(rows: Int, terms: Int, along: Flag) -> Workspace:
-    steps = empty_lanes((STEPS, padded(terms)))
+    steps = empty_lanes((STEPS, padded(terms + 1)))
     fill(floats(steps), 0.0)
     return Workspace(empty_lanes((5, rows | 1)), steps, along)
 
@@ -51,8 +63,8 @@ def exact_map(found: Array) -> tuple[Lanes, Lanes]:
 @kernel
 def recur(
     side: Side, frame: Frame, found: Array, terms: Int, weighted: Flag, work: Workspace
-) -> Lanes:
-    """Fill the steps from the training side, and return the last sum of squared residuals."""
+) -> tuple[Lanes, Lanes]:
+    """Fill the steps from the training side; return the sum and peak of the squared residuals."""
     lines, steps, along = work
     t, residuals, last, before, roots = lines[0], lines[1], lines[2], lines[3], lines[4]
     (shift, scale), size = exact_map(found), len(side.rows)
@@ -79,7 +91,7 @@ def recur(
         steps[LEAK, k] = pooled(leak, along)
         norm = moment = with_y = leak = splat(0.0)
         # Turning back each time starts on the rows that are still in the first cache.
-        for j in range(size if k < terms - 1 else 0):
+        for j in range(size):
             i = j if k & 1 else size - 1 - j
             value, place = last[i], t[i]
             residuals[i] = residual = residuals[i] - c * value
@@ -91,10 +103,11 @@ def recur(
             leak += following * roots[i] if weighted else following
         last, before = before, last
 
+    steps[LEAK, terms], squares, peak = pooled(leak, along), splat(0.0), splat(0.0)
     for i in range(size):
-        residual = residuals[i] - steps[MONIC, terms - 1] * before[i]
-        norm += residual * residual
-    return pooled(norm, along)
+        square = residuals[i] * residuals[i]
+        squares, peak = squares + square, larger(square, peak)
+    return pooled(squares, along), splat(largest(peak)) if along else peak
 
 
 @kernel
@@ -110,6 +123,7 @@ def tally_side(
     points, q, terms, (shift, scale) = side.points, strip.q, request.terms, exact_map(found)
     t = strip.lines[1]
     fill(steps[REACH], 0.0)
+    clear(sums)
     for start in range(0, len(side.rows), STRIP):
         rows = side.rows[start : start + STRIP]
         for i in range(len(rows)):
@@ -143,6 +157,7 @@ def monitor(
     frame: Frame,
     found: Array,
     variance: Lanes,
+    peak: Lanes,
     terms: Int,
     work: Workspace,
     squares: Array,
@@ -154,13 +169,25 @@ def monitor(
         where(facts[TEST, WEIGHT] > 0, 1 / facts[TEST, WEIGHT], 0.0),
     )
     over_lightest = 1 / (found[ROOT_LOW] * frame.root_scale)
-    drift, reach, trusted = splat(0.0), steps[OVER_NORM, 0], variance >= 0
+    leak = drift = splat(0.0)
+    reach, trusted, over_width = (
+        steps[OVER_NORM, 0],
+        variance >= 0,
+        1 / steps[BETA, min(terms - 1, 1)],
+    )
     for k in range(1, terms):
-        # A sudden fall in the norm means cancellation, which the leak can miss on symmetric x.
-        drift += abs(steps[MONIC, k] * steps[LEAK, k]) * over_lightest
+        # Gains at several points can cancel in one product, so the next and the last count too.
+        now, following = steps[LEAK, k], steps[LEAK, k + 1]
+        leak = larger(
+            leak * steps[BETA, k - 1], now * now + 0.25 * following * following * over_width
+        )
+        # The gain enters the fit times its coefficient, and times any residual in a tight cluster.
+        c = steps[ORTHONORMAL, k]
+        drift += (c * c + 0.25 * peak) * leak * steps[OVER_NORM, k]
         reach += pooled(steps[REACH, k], work.along) * steps[OVER_NORM, k] * over_test_weight
         size = larger(pooled(squares[k], work.along) * over_test_weight, variance)
-        harmless = (drift * drift * reach <= TOLERANCE**2 * size) | (drift <= 8 * EPSILON)
+        excess = larger(0.0, sqrt(drift) * over_lightest - ROUNDING)
+        harmless = excess * excess * reach <= TOLERANCE**2 * size
         trusted = trusted & harmless & (steps[BETA, k] > 1e-3) & (size < 1e250)
     return trusted & (facts[TRAIN, WEIGHT] > 0)
 
@@ -179,8 +206,8 @@ def validate_fold(
     sums: Array,
     facts: Array,
 ) -> Mask:
-    """Add both sides' errors to cleared sums, and return where they can be trusted."""
-    squared_residual = recur(train, frame, found, request.terms, weighted, work)
+    """Sum both sides' errors, and return where they can be trusted."""
+    squared_residual, peak = recur(train, frame, found, request.terms, weighted, work)
     for side in range(TRAIN if request.kinds > ABSOLUTE else TEST, 2):
         tally_side(
             test if side == TEST else train, frame, found, request, work.steps, strip, sums[side]
@@ -188,4 +215,4 @@ def validate_fold(
     descend(
         squared_residual, work.steps[ORTHONORMAL], request.terms, work.along, sums[TRAIN, SQUARES]
     )
-    return monitor(frame, found, variance, request.terms, work, sums[TEST, SQUARES], facts)
+    return monitor(frame, found, variance, peak, request.terms, work, sums[TEST, SQUARES], facts)

@@ -21,7 +21,7 @@ from fastpoly.kernels.compiling import (
 from fastpoly.kernels.form import EPSILON, fill
 from fastpoly.kernels.lanes import Array, Lanes, any_lane, larger, smaller, splat, sqrt, where
 from fastpoly.kernels.memory import empty_lanes
-from fastpoly.kernels.survey import OK, TOO_FEW_POINTS, Y_HIGH, Y_LOW, Frame
+from fastpoly.kernels.survey import OK, PENDING, TOO_FEW_POINTS, Y_HIGH, Y_LOW, Frame
 from fastpoly.kernels.tally import (
     ABSOLUTE,
     COUNT,
@@ -255,7 +255,7 @@ def choose(request: Request, ledger: Ledger, sheets: Sheets) -> None:
 def report(request: Request, ledger: Ledger, sheets: Sheets, out: Scores, first: Int) -> None:
     """Write the metrics, scores, winners and statuses of the series from `first` on."""
     terms, folds, status = request.terms, len(ledger.sums), ledger.notes[STATUS]
-    unit = 1 / ledger.notes[SCALE]
+    unit, peak = 1 / ledger.notes[SCALE], splat(0.0)
     for index in range(2 * len(request.metrics)):
         metric, side = request.metrics[index // 2], index % 2
         for fold in range(folds):
@@ -263,7 +263,7 @@ def report(request: Request, ledger: Ledger, sheets: Sheets, out: Scores, first:
             rank = where(status == OK, ledger.ranks[fold, side], 0.0)
             write_errors(metric, ledger.sums[fold, side], ledger.facts[fold, side], rank, errors)
             for k in range(terms):
-                loss = loss_of(metric, errors[k])
+                loss, peak = loss_of(metric, errors[k]), larger(errors[k], peak)
                 if index == TEST:
                     sheets.losses[fold * terms + k] = loss
                 errors[k] = reported(metric, loss, unit)
@@ -271,10 +271,9 @@ def report(request: Request, ledger: Ledger, sheets: Sheets, out: Scores, first:
     choose(request, ledger, sheets)
     for k in range(terms):
         sheets.score[k] = reported(request.metrics[0], sheets.score[k], unit)
-    write_statuses(
-        where((status == OK) & (sheets.winners[folds] < 0), TOO_FEW_POINTS, status),
-        out.statuses,
-        first,
-    )
+    status = where((status == OK) & (sheets.winners[folds] < 0), TOO_FEW_POINTS, status)
+    if request.kinds <= SHRUNK_SQUARES:  # An error too large to square needs that kind of sum too.
+        status = where(peak == np.inf, PENDING, status)
+    write_statuses(status, out.statuses, first)
     write_across(sheets.score, out.score, first)
     write_across(sheets.winners, out.winners, first)

@@ -111,12 +111,13 @@ def tally_side(
 
 
 @kernel
-def book(sums: Array, lane: Int, into: Array) -> None:
-    """Add sums along one series to its lane of a ledger."""
+def book(sums: Array, lane: Int, adding: Flag, into: Array) -> None:
+    """Put sums along one series in its lane of a ledger, or add them to it."""
     values, width = floats(into), sums.shape[1]
     for kind in range(len(sums)):
         for k in range(width):
-            values[(kind * width + k) * LANES + lane] += total(sums[kind, k])
+            at = (kind * width + k) * LANES + lane
+            values[at] = total(sums[kind, k]) + (values[at] if adding else 0.0)
 
 
 @kernel

@@ -5,21 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from fastpoly._status import Status
-from fastpoly.kernels.compiling import Int, kernel
+from fastpoly.kernels.compiling import Flag, Int, kernel
 from fastpoly.kernels.lanes import (
     Array,
     Lanes,
+    Mask,
     larger,
     largest,
     smaller,
     smallest,
     splat,
-    sqrt,
     total,
     unit_scale,
     where,
 )
-from fastpoly.kernels.tiles import SIGMAS, UNWEIGHTED, Points
+from fastpoly.kernels.tiles import UNWEIGHTED, Points
 
 OK, TOO_FEW_POINTS, NOT_FINITE, BAD_WEIGHT = map(int, Status)
 PENDING = -1  # A route leaves this status on series that it hands to the next.
@@ -38,47 +38,59 @@ class Frame(NamedTuple):
 
 
 @kernel
-def root_of(given: Lanes, weighting: Int) -> Lanes:
-    """The square root of a weight, or of 1 / sigma**2. It is negative if what was given is."""
-    return 1 / given if weighting == SIGMAS else where(given < 0, -1.0, sqrt(given))
-
-
-@kernel
 def begin_survey(found: Array) -> None:
     for i in range(X_LOW):
         found[i], found[X_LOW + i], found[X_HIGH + i] = 0.0, np.inf, -np.inf
 
 
 @kernel
-def survey(points: Points, rows: Int, weighting: Int, found: Array) -> None:
-    """Add a tile to a survey, turn its weights into roots, and zero its gaps."""
-    count = root_sum = y_sum = splat(0.0)
-    x_low, y_low, root_low = found[X_LOW], found[Y_LOW], found[ROOT_LOW]
-    x_high, y_high, root_high = found[X_HIGH], found[Y_HIGH], found[ROOT_HIGH]
+def point(points: Points, i: Int, weighted: Flag) -> tuple[Mask, Lanes]:
+    """Where a row has a point, and its root, which is zero elsewhere."""
+    present = (points.x[i] == points.x[i]) & (points.y[i] == points.y[i])
+    if weighted:
+        present = present & (abs(points.root[i]) > 0)
+        return present, where(present, points.root[i], 0.0)
+    return present, where(present, 1.0, 0.0)
+
+
+@kernel
+def survey(points: Points, rows: Int, weighted: Flag, found: Array) -> None:
+    """Add a tile to a survey."""
+    count = y_sum = splat(0.0)
+    x_low, y_low, x_high, y_high = found[X_LOW], found[Y_LOW], found[X_HIGH], found[Y_HIGH]
     for i in range(rows):
-        x, y = points.x[i], points.y[i]
-        root = splat(1.0) if weighting == UNWEIGHTED else root_of(points.root[i], weighting)
-        present = (x == x) & (y == y) & (abs(root) > 0)
-        x_low, x_high = (
-            where(present, smaller(x, x_low), x_low),
-            where(present, larger(x, x_high), x_high),
-        )
-        y_low, y_high = (
-            where(present, smaller(y, y_low), y_low),
-            where(present, larger(y, y_high), y_high),
-        )
-        root_low = where(present, smaller(root, root_low), root_low)
-        x, y, root = where(present, x, 0.0), where(present, y, 0.0), where(present, root, 0.0)
-        points.x[i], points.y[i], points.root[i] = x, y, root
-        root_high = larger(root, root_high)
-        count += where(present, 1.0, 0.0)
-        root_sum += root
-        y_sum += root * y
+        present, x, y = point(points, i, weighted)[0], points.x[i], points.y[i]
+        x_low = where(present, smaller(x, x_low), x_low)
+        y_low = where(present, smaller(y, y_low), y_low)
+        x_high = where(present, larger(x, x_high), x_high)
+        y_high = where(present, larger(y, y_high), y_high)
+        count, y_sum = where(present, count + 1, count), where(present, y_sum + y, y_sum)
+    found[X_LOW], found[Y_LOW], found[X_HIGH], found[Y_HIGH] = x_low, y_low, x_high, y_high
+
+    root_sum, root_low, root_high = count, splat(1.0), splat(1.0)
+    if weighted:
+        root_sum, y_sum, root_low, root_high = splat(0.0), splat(0.0), splat(np.inf), splat(0.0)
+        for i in range(rows):
+            present, root = point(points, i, True)
+            root_low = where(present, smaller(root, root_low), root_low)
+            root_sum, root_high = root_sum + root, larger(root, root_high)
+            y_sum = where(present, y_sum + root * points.y[i], y_sum)
     found[PRESENT] += count
     found[ROOT_SUM] += root_sum
     found[Y_SUM] += y_sum
-    found[X_LOW], found[Y_LOW], found[ROOT_LOW] = x_low, y_low, root_low
-    found[X_HIGH], found[Y_HIGH], found[ROOT_HIGH] = x_high, y_high, root_high
+    found[ROOT_LOW] = smaller(root_low, found[ROOT_LOW])
+    found[ROOT_HIGH] = larger(root_high, found[ROOT_HIGH])
+
+
+@kernel
+def close_gaps(points: Points, rows: Int, weighted: Flag) -> None:
+    """Give every point its root, and make gaps all zeros, so that no later pass need test for them."""
+    for i in range(rows):
+        present, points.root[i] = point(points, i, weighted)
+        points.x[i], points.y[i] = (
+            where(present, points.x[i], 0.0),
+            where(present, points.y[i], 0.0),
+        )
 
 
 @kernel
@@ -112,8 +124,9 @@ def deviation(frame: Frame, y: Lanes) -> Lanes:
 
 @kernel
 def survey_series(points: Points, rows: Int, weighting: Int, found: Array) -> Frame:
-    """Survey a whole series that lies along one tile."""
+    """Survey a whole series that lies along one tile, and close its gaps."""
     begin_survey(found)
-    survey(points, rows, weighting, found)
+    survey(points, rows, weighting != UNWEIGHTED, found)
     pool_survey(found)
+    close_gaps(points, rows, weighting != UNWEIGHTED)
     return frame_of(found)

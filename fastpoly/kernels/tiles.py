@@ -18,7 +18,7 @@ from fastpoly.kernels.compiling import (
     kernel,
     view,
 )
-from fastpoly.kernels.lanes import LANES, Array, Lanes, lane
+from fastpoly.kernels.lanes import LANES, Array, Lanes, lane, sqrt, where
 from fastpoly.kernels.memory import empty_lanes, floats, load, prefetch, store, transpose
 
 UNWEIGHTED, WEIGHTS, SIGMAS = range(3)
@@ -36,7 +36,7 @@ class Chunk(NamedTuple):
 
 
 class Points(NamedTuple):
-    """A tile. Once surveyed, `root` is the square root of the weight, and a gap is all zeros."""
+    """A tile. `root` is the square root of the weight."""
 
     x: Array
     y: Array
@@ -66,11 +66,29 @@ def line(table: Table, edges: Integers, series: Int) -> Array:
 
 
 @kernel
+def length(table: Table, edges: Integers, series: Int) -> Int:
+    return edges[series + 1] - edges[series] if len(edges) else table.shape[1]
+
+
+@kernel
+def root_of(given: Lanes, weighting: Int) -> Lanes:
+    """The square root of a weight, or of 1 / sigma**2. It is negative if what was given is."""
+    return 1 / given if weighting == SIGMAS else where(given < 0, -1.0, sqrt(given))
+
+
+@kernel
+def take_roots(tile: Array, rows: Int, weighting: Int) -> None:
+    for i in range(rows):
+        tile[i] = root_of(tile[i], weighting)
+
+
+@kernel
 def read_along(values: Array, tile: Array) -> Int:
     """Read as much of a line as the tile holds, and return the rows that it takes."""
     rows = min(rows_for(len(values)), len(tile))
     for i in range(rows):
         tile[i] = load(values, i * LANES, np.nan)
+        prefetch(values, (i + BLOCK) * LANES)
     return rows
 
 
@@ -78,7 +96,7 @@ def read_along(values: Array, tile: Array) -> Int:
 def read_across(
     table: Table, edges: Integers, first: Int, start: Int, rows: Int, tile: Array
 ) -> None:
-    """Read some points of sixteen series, with NaN where a series or a point does not exist."""
+    """Read some points of sixteen series, with NaN past the end of each. Spare lanes hold anything."""
     count = len(edges) - 1 if len(edges) else len(table)
     if len(table) == 1 and not len(edges):
         for i in range(rows):
@@ -90,8 +108,10 @@ def read_across(
     else:
         for j in range(LANES):
             values = line(table, edges, min(first + j, count - 1))
+            ahead = line(table, edges, min(first + j + LANES, count - 1))
             for i in range(0, rows, LANES):
-                tile[i + j] = load(values, start + i, np.nan) if first + j < count else np.nan
+                tile[i + j] = load(values, start + i, np.nan)
+                prefetch(ahead, start + i)
         for i in range(0, rows, LANES):
             transpose(tile, i)
 
@@ -100,7 +120,8 @@ def read_across(
 def read_series(chunk: Chunk, series: Int, start: Int, points: Points) -> Int:
     """Lay a tile along one series, from a point on."""
     if chunk.weighting != UNWEIGHTED:
-        read_along(line(chunk.w, chunk.edges, series)[start:], points.root)
+        rows = read_along(line(chunk.w, chunk.edges, series)[start:], points.root)
+        take_roots(points.root, rows, chunk.weighting)
     read_along(line(chunk.x, chunk.edges, series)[start:], points.x)
     return read_along(line(chunk.y, chunk.edges, series)[start:], points.y)
 
@@ -110,6 +131,7 @@ def read_tile(chunk: Chunk, first: Int, start: Int, rows: Int, points: Points) -
     """Lay a tile across sixteen series, from a point on."""
     if chunk.weighting != UNWEIGHTED:
         read_across(chunk.w, chunk.edges, first, start, rows, points.root)
+        take_roots(points.root, rows, chunk.weighting)
     read_across(chunk.x, chunk.edges, first, start, rows, points.x)
     read_across(chunk.y, chunk.edges, first, start, rows, points.y)
 
@@ -117,12 +139,13 @@ def read_tile(chunk: Chunk, first: Int, start: Int, rows: Int, points: Points) -
 @kernel
 def take(whole: Points, indices: Rows, part: Points) -> Int:
     """Lay a tile along some points of a series, and return the rows that it takes."""
-    for source, target in ((whole.x, part.x), (whole.y, part.y), (whole.root, part.root)):
-        if len(indices):
-            target[rows_for(len(indices)) - 1] = 0.0
-        values, taken = floats(source), floats(target)
-        for i in range(len(indices)):
-            taken[i] = values[indices[i]]
+    if len(indices):
+        last = rows_for(len(indices)) - 1
+        part.x[last] = part.y[last] = part.root[last] = 0.0
+    for i in range(len(indices)):
+        floats(part.x)[i] = floats(whole.x)[indices[i]]
+        floats(part.y)[i] = floats(whole.y)[indices[i]]
+        floats(part.root)[i] = floats(whole.root)[indices[i]]
     return rows_for(len(indices))
 
 

@@ -41,6 +41,7 @@ from fastpoly.kernels.survey import (
     SURVEY,
     Frame,
     begin_survey,
+    close_gaps,
     frame_of,
     survey,
     survey_series,
@@ -100,13 +101,15 @@ def try_tile(
 ) -> None:
     """Run the recurrence across sixteen series, and mark the folds that are left for the sure route."""
     whole, found, n = work.whole, work.found, chunk.y.shape[1]
+    weighted = chunk.weighting != UNWEIGHTED
     read_tile(chunk, first, 0, n, whole)
     begin_survey(found)
-    survey(whole, n, chunk.weighting, found)
+    survey(whole, n, weighted, found)
+    close_gaps(whole, n, weighted)
     frame = frame_of(found)
     variance = deviate(whole, n, frame, work.z[0]) / found[PRESENT]
     take_notes(frame, found, variance, ledger.notes)
-    weighted, sound = chunk.weighting != UNWEIGHTED, frame.status == OK
+    sound = frame.status == OK
     for fold in range(len(pending)):
         train = Side(whole, work.z[0], rows_of(folds, fold, TRAIN))
         test = Side(whole, work.z[0], rows_of(folds, fold, TEST))
@@ -192,7 +195,7 @@ def refit_risky(
             root, roots[i] = roots[i], 0.0
             test = take_side(work, frame, counting[i : i + 1], TEST, counting)
             ranks[j] = min(ranks[j], validate_surely(train, test, frame, request, False, work))
-            book(work.ledger.sums[0, TEST], j, ledger.sums[0, TEST])
+            book(work.ledger.sums[0, TEST], j, True, ledger.sums[0, TEST])
             roots[i] = root
 
 
@@ -220,7 +223,6 @@ def finish_series(
         train = take_side(work, frame, rows_of(folds, fold, TRAIN), TRAIN, folds.counting)
         test = take_side(work, frame, rows_of(folds, fold, TEST), TEST, folds.counting)
         for side in range(2):
-            clear(own.sums[0, side])
             describe(
                 work.parts[side],
                 frame,
@@ -250,8 +252,7 @@ def finish_series(
         ):
             rank = validate_surely(train, test, frame, request, request.leave_one_out, work)
         for side in range(2):
-            fill(floats(ledger.sums[fold, side])[j::LANES], 0.0)
-            book(own.sums[0, side], j, ledger.sums[fold, side])
+            book(own.sums[0, side], j, False, ledger.sums[fold, side])
             copy_lane(own.facts[0, side], j, ledger.facts[fold, side])
             floats(ledger.ranks[fold])[side * LANES + j] = rank
         if request.leave_one_out:
@@ -274,8 +275,8 @@ def validate_own(
         empty_sheets(slots, request.terms),
     )
     pending = empty_lanes((slots,))
+    fill(floats(ledger.sums), 0.0)
     for first in range(0, count, LANES):
-        fill(floats(ledger.sums), 0.0)
         fill(pending, 1.0)
         if across:
             try_tile(chunk, first, folds, request, work, fast, ledger, pending)
