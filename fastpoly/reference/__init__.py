@@ -8,7 +8,8 @@ precision is neither used nor changed.
 81.0
 """
 
+from fastpoly.reference._bases import Step
 from fastpoly.reference._cross_validate import CrossValidation, cross_validate
 from fastpoly.reference._fit import Fit, fit, predictions_by_degree
 
-__all__ = ["CrossValidation", "Fit", "cross_validate", "fit", "predictions_by_degree"]
+__all__ = ["CrossValidation", "Fit", "Step", "cross_validate", "fit", "predictions_by_degree"]

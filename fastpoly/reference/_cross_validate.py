@@ -17,6 +17,7 @@ from fastpoly.reference._precision import (
     NAN,
     Context,
     LostPrecision,
+    Number,
     Numbers,
     PicklesExactly,
     context,
@@ -43,6 +44,8 @@ class CrossValidation(PicklesExactly):
     best_degree_by_fold: NDArray[np.int64]
     status: Status
     splits: list[Pair]
+    # By metric, (train or test, fold, 1): the loss from an error of sd(y) at every point.
+    loss_of_spread: dict[str, Numbers]
 
     def __repr__(self) -> str:
         if self.best_degree < 0:
@@ -92,12 +95,16 @@ def cross_validate(
     trains, tests = zip(*sides, strict=True)
 
     ctx = context(series.bits)
+    spread = series.spread(ctx)
 
     def losses(name: str, side: Sequence[Scored]) -> Numbers:
         return np.array([METRICS[name].losses(ctx, s.points, s.errors, degrees) for s in side])
 
     def reported(name: str, loss: Numbers) -> Numbers:
         return plain(1 - loss if METRICS[name].complement else loss)
+
+    def loss_of_spread(name: str, side: Sequence[Scored]) -> list[list[Number]]:
+        return [[METRICS[name].loss_of(ctx, s.points, spread)] for s in side]
 
     test_losses = {name: losses(name, tests) for name in names}
     first = names[0]
@@ -117,6 +124,10 @@ def cross_validate(
         best_degree_by_fold=np.array([winner([fold], "min") for fold in range(len(tests))]),
         status=Status.OK if best_degree >= 0 else Status.TOO_FEW_POINTS,
         splits=splits,
+        loss_of_spread={
+            name: plain([loss_of_spread(name, trains), loss_of_spread(name, tests)])
+            for name in names
+        },
     )
 
 

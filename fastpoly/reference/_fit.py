@@ -1,7 +1,6 @@
 """One exact fit, and the exact predictions of every degree."""
 
-from collections.abc import Callable, Iterator
-from fractions import Fraction
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastpoly._status import Status
-from fastpoly.reference._orthogonal import (
-    Term,
-    fits_by_degree,
-    orthogonalise,
-    polynomials,
-    values_at,
+from fastpoly.reference._bases import (
+    Step,
+    change_of_basis,
+    classical_steps,
+    condition_numbers,
+    orthogonal_steps,
 )
+from fastpoly.reference._orthogonal import Term, fits_by_degree, orthogonalise, values_at
 from fastpoly.reference._precision import (
     NAN,
     Context,
@@ -30,12 +30,7 @@ from fastpoly.reference._precision import (
 )
 from fastpoly.reference._series import Series, exact, read_degree, read_series
 
-# Each basis obeys t * B[k] = up(k) * B[k + 1] + (1 - up(k)) * B[k - 1].
-_UP: dict[str, Callable[[int], Fraction]] = {
-    "power": lambda k: Fraction(1),
-    "chebyshev": lambda k: Fraction(1, 2 if k else 1),
-    "legendre": lambda k: Fraction(k + 1, 2 * k + 1),
-}
+_CONDITION_BITS = 44  # Its last step is in float64.
 
 
 class Fit:
@@ -71,6 +66,31 @@ class Fit:
     def __call__(self, x_new: ArrayLike) -> Any:
         """Predictions in the shape of `x_new`, with NaN where it is missing or infinite."""
         return self._predict(x_new, self.degree)[()]
+
+    def by_degree(self, x_new: ArrayLike) -> Numbers:
+        """The predictions of this degree and all lower ones, a row for each from 0.
+
+        >>> np.asarray(fit([0, 1], [1, 3], 1).by_degree(2), float)
+        array([2., 5.])
+        """
+        return self._predict(x_new, slice(None))
+
+    def condition(self, basis: str | Sequence[Step]) -> Numbers:
+        """The weighted design matrix's 2-norm condition number at each degree, to 13 digits.
+
+        `basis` is "power", "chebyshev", "legendre", or the steps of a three-term recurrence.
+
+        >>> np.asarray(fit([-3, 3], [0, 0], 1).condition("power"), float).round(12)
+        array([1., 3.])
+        """
+
+        def compute(ctx: Context) -> Numbers:
+            if isinstance(basis, str):
+                steps = classical_steps(ctx, basis, self.domain, self.degree)
+                return condition_numbers(ctx, steps, self._terms(ctx))
+            return condition_numbers(ctx, basis, self._terms(ctx))
+
+        return plain(settle(compute, self._series.bits, 0, _CONDITION_BITS))
 
     @cached_property
     def coef(self) -> Numbers:
@@ -165,18 +185,10 @@ class Fit:
         predictions[..., finite] = plain(known)
         return predictions
 
-    def _in_basis(self, ctx: Context, basis: str) -> Iterator[tuple[Term, Numbers]]:
+    def _in_basis(self, ctx: Context, basis: str) -> Iterable[tuple[Term, Numbers]]:
         """The orthogonal polynomials as coefficients of `basis`."""
-        low, high = into(ctx, [-1, 1] if basis == "power" else self.domain)
-        middle, half_width = (high + low) / 2, (high - low) / 2
-        up = into(ctx, [_UP[basis](k) for k in range(self.degree + 1)])
-
-        def times_factor(p: Numbers, centre: Number) -> Numbers:
-            raised = p * up
-            times_t = np.append(ctx.zero, raised[:-1]) + np.append((p - raised)[1:], ctx.zero)
-            return times_t * half_width + p * (middle - centre)
-
-        return polynomials(self._terms(ctx), into(ctx, [1] + [0] * self.degree), times_factor)
+        terms, target = self._terms(ctx), classical_steps(ctx, basis, self.domain, self.degree)
+        return zip(terms, change_of_basis(ctx, orthogonal_steps(terms), target), strict=True)
 
     def _coefficients(self, basis: str, unit: Any) -> Numbers:
         return plain(self._settle(lambda ctx: _total(self._in_basis(ctx, basis)), unit))
@@ -186,7 +198,7 @@ class Fit:
         return np.array([p / ctx.sqrt(term.norm) for term, p in self._in_basis(ctx, "power")])
 
 
-def _total(expansion: Iterator[tuple[Term, Numbers]]) -> Any:
+def _total(expansion: Iterable[tuple[Term, Numbers]]) -> Any:
     return sum(polynomial * term.coefficient for term, polynomial in expansion)
 
 
@@ -222,5 +234,5 @@ def predictions_by_degree(
     series, _ = read_series(x, y, weights)
     predictions = np.full((degrees, *np.shape(x_new)), NAN)
     if supported := min(degrees, series.distinct):
-        predictions[:supported] = Fit(series, supported - 1)._predict(x_new, slice(None))
+        predictions[:supported] = Fit(series, supported - 1).by_degree(x_new)
     return predictions

@@ -35,6 +35,10 @@ class Metric:
                 losses[degree] = (ctx.sqrt(mean) if self.rooted else mean) / divisor
         return losses
 
+    def loss_of(self, ctx: Context, points: Series, error: Number) -> Number:
+        """The loss from making the same error at every point."""
+        return self.losses(ctx, points, np.full((1, len(points)), error), 1)[0]
+
 
 METRICS = {
     "mse": Metric(2),
@@ -75,11 +79,7 @@ class Judge:
             return -1
 
         # A loss goes back to the scale of y as the error which, made at every point, would give it.
-        unit_losses = [
-            metric.losses(ctx, test.points, np.full((1, len(test.points)), ctx.one), 1)[0]
-            for test in tests
-        ]
-        unit_loss = ctx.fsum(unit_losses) / len(tests)
+        unit_loss = ctx.fsum(metric.loss_of(ctx, t.points, ctx.one) for t in tests) / len(tests)
 
         def as_error(loss: Number) -> Number:
             squared = metric.power == 2 and not metric.rooted
@@ -113,7 +113,4 @@ class Judge:
 
 def tie_tolerance(ctx: Context, series: Series) -> Number:
     """1e-12 sd(y) + 4 eps max|y|."""
-    if not len(series):
-        return ctx.zero
-    unweighted = Series(series.x, series.y, np.full(len(series), ctx.one)).into(ctx)
-    return ctx.sqrt(unweighted.variance(ctx)) / 10**12 + max(abs(unweighted.y)) * 4 * 2.0**-52
+    return series.spread(ctx) / 10**12 + max(abs(series.into(ctx).y), default=0) * 4 * 2.0**-52

@@ -4,7 +4,7 @@ This is the Stieltjes procedure (Forsythe 1957). It can lose any number of digit
 buy back with precision.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -51,28 +51,18 @@ def orthogonalise(ctx: Context, train: Series, degree: int) -> Iterator[tuple[Te
         coefficient = ctx.fdot(weighted, train.y) / norm
         term = Term(*plain([centre, ratio, norm, coefficient]))
         yield term, values
-        values, before = _times_factor(train.x)(values, centre) - before * ratio, values
+        values, before = (train.x - centre) * values - before * ratio, values
         norm_before = norm
 
 
-def polynomials(
-    terms: Iterable[Term], one: Numbers, times_factor: Callable[[Numbers, Number], Numbers]
-) -> Iterator[tuple[Term, Numbers]]:
-    """Each term with its polynomial, in any form that has a 1 and a product with (x - centre)."""
-    current, before = one, one * 0
-    for term in terms:
-        yield term, current
-        current, before = times_factor(current, term.centre) - before * term.ratio, current
-
-
 def values_at(ctx: Context, terms: Iterable[Term], x: Numbers) -> Iterator[tuple[Term, Numbers]]:
-    return polynomials(terms, np.full(len(x), ctx.one), _times_factor(into(ctx, x)))
-
-
-def _times_factor(x: Numbers) -> Callable[[Numbers, Number], Numbers]:
-    return lambda values, centre: (x - centre) * values
+    """Each term, with its polynomial's values at `x`."""
+    x, values, before = into(ctx, x), np.full(len(x), ctx.one), np.full(len(x), ctx.zero)
+    for term in terms:
+        yield term, values
+        values, before = (x - term.centre) * values - before * term.ratio, values
 
 
 def fits_by_degree(expansion: Iterable[tuple[Term, Numbers]]) -> Numbers:
-    """The fit of each degree, a row each, in the form that the polynomials are in."""
+    """The fit of each degree, a row each."""
     return np.cumsum([polynomial * term.coefficient for term, polynomial in expansion], axis=0)

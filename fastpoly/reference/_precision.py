@@ -65,17 +65,19 @@ def is_number(values: Any) -> NDArray[np.bool_]:
     return np.vectorize(lambda value: value == value, otypes=[bool])(values)
 
 
-def settle(compute: Callable[[Context], Numbers], bits: int, unit: Any) -> Numbers:
+def settle(
+    compute: Callable[[Context], Numbers], bits: int, unit: Any, settled_bits: int = SETTLED_BITS
+) -> Numbers:
     """Double the precision, from `bits`, until two runs of `compute` agree.
 
-    Each value must agree to `SETTLED_BITS` of the larger of itself and `unit`. An exact zero comes
+    Each value must agree to `settled_bits` of the larger of itself and `unit`. An exact zero comes
     out as ever smaller noise, so what vanishes beside `unit` is returned as zero.
     """
     ctx = context(bits)
-    negligible = np.frompyfunc(ctx.mag, 1, 1)(np.asarray(unit, dtype=object)) - SETTLED_BITS
+    negligible = np.frompyfunc(ctx.mag, 1, 1)(np.asarray(unit, dtype=object)) - settled_bits
 
     def agree(rough: Number, fine: Number, floor: int) -> bool:
-        return ctx.mag(fine - rough) <= max(ctx.mag(fine) - SETTLED_BITS, floor)
+        return ctx.mag(fine - rough) <= max(ctx.mag(fine) - settled_bits, floor)
 
     def clean(value: Number, floor: int) -> Number:
         return ctx.convert(value) if ctx.mag(value) > floor else ctx.zero

@@ -47,6 +47,11 @@ class Series(PicklesExactly):
     def variance(self, ctx: Context) -> Any:
         return self.mean(ctx, (into(ctx, self.y) - self.mean(ctx, self.y)) ** 2)
 
+    def spread(self, ctx: Context) -> Any:
+        """The standard deviation of y, without weights, which errors are counted against."""
+        unweighted = Series(self.x, self.y, np.full(len(self), ctx.one))
+        return ctx.sqrt(unweighted.variance(ctx)) if len(self) else ctx.zero
+
     @cached_property
     def distinct(self) -> int:
         return len(set(self.x))
@@ -104,8 +109,7 @@ def read_series(
         )
     w = np.broadcast_to(w, y.shape)
     used = is_number(x) & is_number(y) & is_number(w)
-    if sigma is None:
-        used &= w != 0
+    used &= w != (0 if sigma is None else mpmath.inf)
     x, y, w = x[used], y[used], w[used]
     for label, values in (("x", x), ("y", y), (name, w)):
         if any(map(mpmath.isinf, values)):
