@@ -1,17 +1,21 @@
 """`fastpoly.cross_validate`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastpoly._fit import fit
+from fastpoly._inputs.data import Data
 from fastpoly._inputs.faults import report_faults
 from fastpoly._inputs.groups import Groups
-from fastpoly._inputs.options import Basis, Metric, Rule, read_search, read_workers
+from fastpoly._inputs.options import Basis, Metric, Rule, integer, read_search, read_workers
 from fastpoly._inputs.series import read_names, read_series
+from fastpoly._plots.errors import plot_cross_validation
+from fastpoly._plots.fits import plot_fold, read_points
 from fastpoly._routes.choosing import (
     check_basis,
     is_leave_one_out,
@@ -53,22 +57,24 @@ class CrossValidation:
     groups: NDArray | None
     names: dict[str, str]
     _pairs: dict[int, list[Pair]]
-    _rows: Groups | None = None
-    _axis: int = -1
-    _leave_one_out: bool = False
+    _rows: Groups | None
+    _length: int  # Of a series, or of the whole long table.
+    _axis: int
+    _time_unit: str
+    _basis: Basis
+    _weighted: bool
+    _leave_one_out: bool
 
     def __repr__(self) -> str:
-        metric, folds = next(iter(self.test)), self.best_degree_by_fold.shape[-1]
-        how = (
-            "Leave-one-out"
-            if self._leave_one_out
-            else f"Cross-validation on {counted(folds, 'fold')}"
-        )
-        if np.ndim(self.best_degree):
-            return f"{how} of {counted(self.best_degree.size, 'series')}: {describe_winners(np.bincount(self.best_degree.ravel() + 1, minlength=1)[1:])}"
-        if self.best_degree < 0:
+        metric, folds = next(iter(self.test)), counted(self.best_degree_by_fold.shape[-1], "fold")
+        how = "Leave-one-out" if self._leave_one_out else f"Cross-validation on {folds}"
+        best = self.best_degree
+        if np.ndim(best):
+            wins = np.bincount(best[best >= 0])
+            return f"{how} of {counted(best.size, 'series')}: {describe_winners(wins)}"
+        if best < 0:
             return f"{how}: no degree has a finite test {metric}"
-        return f"{how}: degree {self.best_degree} wins, with test {metric} {self.score[self.best_degree]:.6g}"
+        return f"{how}: degree {best} wins, with test {metric} {self.score[best]:.6g}"
 
     @cached_property
     def splits(self) -> list[Pair]:
@@ -87,10 +93,8 @@ class CrossValidation:
             places = np.concatenate(parts, axis=None)
             return np.sort(places if order is None else order[places])
 
-        return [
-            (rows(f, TRAIN), rows(f, TEST))
-            for f in range(max(map(len, self._pairs.values()), default=0))
-        ]
+        folds = max(map(len, self._pairs.values()), default=0)
+        return [(rows(fold, TRAIN), rows(fold, TEST)) for fold in range(folds)]
 
     def to_frame(self) -> "DataFrame":
         """A row for each series, fold and degree.
@@ -100,20 +104,13 @@ class CrossValidation:
         """
         import pandas as pd
 
-        *_, folds, degrees = next(iter(self.test.values())).shape
-        series, fold, degree = np.indices((np.size(self.best_degree), folds, degrees)).reshape(
-            3, -1
-        )
-        columns = {
-            "series": series_names(self.groups, np.size(self.best_degree))[series],
-            "fold": fold,
-            "degree": degree,
-        }
+        count, (*_, folds, terms) = np.size(self.best_degree), next(iter(self.test.values())).shape
+        series, fold, degree = np.indices((count, folds, terms)).reshape(3, -1)
+        names = series_names(self.groups, count)
+        columns = {"series": names[series], "fold": fold, "degree": degree}
         for metric in self.test:
-            columns |= {
-                f"train_{metric}": self.train[metric].ravel(),
-                f"test_{metric}": self.test[metric].ravel(),
-            }
+            columns[f"train_{metric}"] = self.train[metric].ravel()
+            columns[f"test_{metric}"] = self.test[metric].ravel()
         return pd.DataFrame(columns)
 
     def plot(
@@ -121,11 +118,11 @@ class CrossValidation:
     ) -> "Axes":
         """Draw train and test error against degree, and mark the winner.
 
+        Errors are means over the folds, or those of one `fold`. A batch shows medians.
+
         >>> fp.cross_validate(range(9), [k % 4 for k in range(9)]).plot().get_yscale()
         'log'
         """
-        from fastpoly._plots.errors import plot_cross_validation
-
         return plot_cross_validation(self, metric, fold, ax)
 
     def plot_fold(
@@ -135,17 +132,54 @@ class CrossValidation:
         fold: int,
         degrees: int | Sequence[int],
         *,
+        weights: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+        series: int = 0,
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw one fold's training and test points under the curves of some degrees.
 
-        >>> x, y = range(9), [k % 4 for k in range(9)]
-        >>> len(fp.cross_validate(x, y).plot_fold(x, y, 0, [1, 3]).lines) >= 2
-        True
-        """
-        from fastpoly._plots.fits import plot_fold
+        Pass the data again, with any `weights` or `sigma`. Of a batch or a long table, pass one
+        series, or pass all and give the flat position of the `series` to draw.
 
-        return plot_fold(self, x, y, fold, degrees, ax)
+        >>> x, y = range(9), [k % 4 for k in range(9)]
+        >>> fp.cross_validate(x, y).plot_fold(x, y, 0, [1, 3]).get_legend_handles_labels()[1]
+        ['train', 'test', 'degree 1', 'degree 3']
+        """
+        data = self._read_again(x, y, weights, sigma)
+        series = integer(series, "series", 0, data.count - 1)
+        pairs = self._pairs[int(data.lengths[series])]
+        fold = integer(fold, "fold", 0, len(pairs) - 1)
+        train, test = (read_points(data, series, rows) for rows in pairs[fold])
+
+        weighting = {"weights" if sigma is None else "sigma": train[2]} if self._weighted else {}
+        highest = self.score.shape[-1] - 1
+        fits = [
+            fit(*train[:2], integer(d, "Each degree", 0, highest), basis=self._basis, **weighting)
+            for d in np.ravel(np.array(degrees, object))
+        ]
+        title = "leave-one-out: fits to all points" if self._leave_one_out else f"fold {fold}"
+        if data.shape:
+            title += f" of series {series_names(data.labels, series + 1)[series]}"
+        return plot_fold(train[:2], test[:2], fits, data.coordinate, self.names, title, ax)
+
+    def _read_again(self, x: ArrayLike, y: ArrayLike, weights: Any, sigma: Any) -> Data:
+        if self._weighted != (weights is not None or sigma is not None):
+            raise ValueError(
+                "These folds were weighted. Pass the same weights= or sigma= again."
+                if self._weighted
+                else "These folds were not weighted, so leave weights= and sigma= out."
+            )
+        axis = self._axis if np.ndim(y) == self.score.ndim else -1
+        data = read_series(x, y, weights, sigma, axis, time_unit=self._time_unit)
+        if self._rows is not None and (data.shape, data.n) == ((), self._length):
+            return replace(data, groups=self._rows, shape=self._rows.labels.shape)
+        if data.n not in self._pairs:
+            raise ValueError(
+                f"The folds were made for {counted(self._length, 'point')}, not {data.n:,}. "
+                "Pass the x and y that were cross-validated."
+            )
+        return data
 
 
 def cross_validate(
@@ -176,14 +210,10 @@ def cross_validate(
     9
     """
     search = read_search(max_degree, metrics, rule, min_degree, basis)
-    data, workers = (
-        read_series(x, y, weights, sigma, axis, groups, time_unit),
-        read_workers(workers),
-    )
-    pairs = pairs_by_length(data, folds)
-    request = make_request(
-        search, max(map(len, pairs.values()), default=1), is_leave_one_out(folds)
-    )
+    data = read_series(x, y, weights, sigma, axis, groups, time_unit)
+    workers, pairs = read_workers(workers), pairs_by_length(data, folds)
+    most_folds = max(map(len, pairs.values()), default=1)
+    request = make_request(search, most_folds, is_leave_one_out(folds))
     scores = validate_batch(data, pairs, request, workers)
     report_faults(data, scores.statuses, 0, otherwise=no_winner(search))
     if request.basis != NEWTON:
@@ -203,6 +233,10 @@ def cross_validate(
         names=read_names(x, y, groups),
         _pairs=pairs,
         _rows=data.groups,
+        _length=data.n,
         _axis=data.axis,
+        _time_unit=time_unit,
+        _basis=basis,
+        _weighted=data.w is not None,
         _leave_one_out=request.leave_one_out,
     )

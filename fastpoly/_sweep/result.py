@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastpoly._inputs.options import Metric, Search
 from fastpoly._inputs.seeds import Seeds, as_array
+from fastpoly._plots.errors import plot_sweep
 from fastpoly._simulate import Floats
 from fastpoly._sweep.job import Job
 from fastpoly._sweep.summary import Summary
@@ -42,16 +43,14 @@ class Sweep:
         self.best_degree, self.degree_counts = best_degree, degree_counts
 
         def by_side(values: Floats, *seeds: int) -> list[dict[str, Floats]]:
-            values = values.reshape(
-                len(search.metrics), 2, *seeds, len(job.pairs), job.request.terms
-            )
-            return [dict(zip(search.metrics, side, strict=True)) for side in values.swapaxes(0, 1)]
+            shape = (len(search.metrics), 2, *seeds, len(job.pairs), job.request.terms)
+            sides = values.reshape(shape).swapaxes(0, 1)
+            return [dict(zip(search.metrics, side, strict=True)) for side in sides]
 
+        variances = summary.squares[: job.width] / (summary.count - 1 or np.nan)
         self.train, self.test = by_side(kept, kept.shape[1])
         self.mean_train, self.mean_test = by_side(summary.means[: job.width])
-        self.std_train, self.std_test = by_side(
-            np.sqrt(summary.squares[: job.width] / (summary.count - 1 or np.nan))
-        )
+        self.std_train, self.std_test = by_side(np.sqrt(variances))
 
     def __repr__(self) -> str:
         size = f"{counted(len(self._seeds), 'seed')} on {counted(len(self._job.pairs), 'fold')}"
@@ -77,14 +76,14 @@ class Sweep:
     @property
     def irreducible(self) -> Floats:
         """The mean variance of the noise at the test points, once for each degree."""
-        return np.full(
-            self._job.request.terms, (self._job.experiment.noise[self._test_points()] ** 2).mean()
-        )
+        noise = self._job.experiment.noise[self._test_points()]
+        return np.full(self._job.request.terms, (noise**2).mean())
 
     def _test_points(self) -> slice:
         if not self._job.splits_error:
             raise ValueError(
-                "Bias and variance need the same test points for every seed. Pass an array as test_x."
+                "Bias and variance need the same test points for every seed. "
+                "Pass an array as test_x."
             )
         return slice(self._job.experiment.edges[1], None)
 
@@ -103,15 +102,13 @@ class Sweep:
         fold, degree = np.indices((len(self._job.pairs), self._job.request.terms)).reshape(2, -1)
         columns = {"fold": fold, "degree": degree, "wins": self.degree_counts[degree]}
         for metric in self._search.metrics:
-            for side in ("train", "test"):
-                kept = getattr(self, side)[metric]
-                for figure in ("mean", "std"):
-                    columns[f"{figure}_{side}_{metric}"] = getattr(self, f"{figure}_{side}")[
-                        metric
-                    ].ravel()
-                columns[f"median_{side}_{metric}"] = (
-                    np.median(kept, 0).ravel() if len(kept) else np.full(len(fold), np.nan)
-                )
+            for side, means, deviations, kept in (
+                ("train", self.mean_train[metric], self.std_train[metric], self.train[metric]),
+                ("test", self.mean_test[metric], self.std_test[metric], self.test[metric]),
+            ):
+                medians = np.median(kept, 0) if len(kept) else np.full_like(means, np.nan)
+                for figure, values in (("mean", means), ("std", deviations), ("median", medians)):
+                    columns[f"{figure}_{side}_{metric}"] = values.ravel()
         if self._job.splits_error:
             columns |= {name: getattr(self, name) for name in ("bias2", "variance", "irreducible")}
         return pd.DataFrame(columns)
@@ -122,6 +119,4 @@ class Sweep:
         >>> fp.sweep(np.sin, range(9), seeds=10, max_degree=3).plot().get_yscale()
         'log'
         """
-        from fastpoly._plots.errors import plot_sweep
-
         return plot_sweep(self, metric, ax)

@@ -1,0 +1,74 @@
+"""Axes of y against x, where x may be times and the points may number millions."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastpoly._extras import require
+from fastpoly._inputs.coordinate import Coordinate
+from fastpoly._plots.style import Floats, axes, finish, padded
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+_CROWD = 200  # Points, above which their markers shrink and fade.
+
+
+class Canvas:
+    """Axes that take x as the kernels see it, and whose y limits follow the points alone."""
+
+    def __init__(self, ax: "Axes | None", coordinate: Coordinate, points: Sequence[Floats]) -> None:
+        self.ax, self._coordinate = axes(ax), coordinate
+        y = np.concatenate([finite(part)[1] for part in points] or [[]])
+        self._count, self._limits = len(y), padded(y)
+        self.ax.set_ylim(self._limits)
+
+    def points(self, points: Floats, marker: str, colour: str, **style: Any) -> None:
+        x, y = finite(points)
+        thinning = min(1, _CROWD / max(self._count, 1))
+        style = {
+            "markersize": max(5 * thinning**0.25, 1),
+            "alpha": max(0.8 * thinning**0.2, 0.1),
+            "markeredgewidth": 0,
+            "rasterized": thinning < 0.05,  # Or a vector file would list every point.
+        } | style
+        self.ax.plot(self._shown(x), y, marker, color=colour, **style)
+
+    def curve(self, x: Floats, y: Floats, **style: Any) -> "Line2D":
+        return self.ax.plot(self._shown(x), self._near(y), zorder=3, **style)[0]
+
+    def band(self, x: Floats, bounds: Sequence[Floats], colour: str, label: str | None) -> None:
+        if np.isfinite(bounds).any():
+            style = {"color": colour, "alpha": 0.22, "linewidth": 0, "label": label}
+            self.ax.fill_between(self._shown(x), *map(self._near, bounds), zorder=2.5, **style)
+
+    def finish(
+        self, names: Mapping[str, str], title: str, named: Sequence["Line2D"] = ()
+    ) -> "Axes":
+        x_name, coordinate = names.get("x", "x"), self._coordinate
+        if coordinate.kind == "datetimes":
+            formatter = require("matplotlib.dates", "plot").ConciseDateFormatter
+            self.ax.xaxis.set_major_formatter(formatter(self.ax.xaxis.get_major_locator()))
+        elif coordinate.kind == "timedeltas":
+            x_name += f" ({coordinate.time_unit})"
+        elif coordinate.shift:
+            x_name += f" {'-' if coordinate.shift > 0 else '+'} {abs(coordinate.shift)}"
+        return finish(self.ax, x_name, names.get("y", "y"), title, named)
+
+    def _shown(self, x: Floats) -> Any:
+        if self._coordinate.kind == "datetimes":
+            return self._coordinate.outward(x)
+        # Huge integers stay shifted, as floats could not tell them apart.
+        return x if self._coordinate.kind == "numbers" else self._coordinate.in_units(x)
+
+    def _near(self, y: Floats) -> Floats:
+        """Renderers garble lines whose ends lie very far outside the picture."""
+        low, high = self._limits
+        return np.clip(y, low - 1e4 * (high - low), high + 1e4 * (high - low))
+
+
+def finite(points: Floats) -> Floats:
+    """The points that can be drawn, from a row of x and a row of y."""
+    return points[:, np.isfinite(points).all(axis=0)]
