@@ -46,7 +46,7 @@ class Verification:
 
     def __repr__(self) -> str:
         return (
-            f"At least {np.floor(10 * self.digits) / 10} correct digits, against mpmath, on "
+            f"At least {np.floor(10 * self.digits) / 10:z} correct digits, against mpmath, on "
             f"{counted(len(self.series), 'series')} (fewest at degree "
             f"{np.nanargmin(self.digits_by_degree)})"
         )
