@@ -40,7 +40,7 @@ class Conditioning:
             for basis, values in self.log10_condition.items()
         }
         rows = [
-            (method, conditions.get(method, ""), f"{digits[degree]:.1f}")
+            (method, conditions.get(method, ""), f"{digits[degree]:z.1f}")
             for method, digits in self.digits.items()
         ]
         title = f"Conditioning of {counted(self.n_used, 'point')} at degree {degree}"

@@ -29,9 +29,9 @@ def conditioning(x: ArrayLike, max_degree: int = 19, *, y: ArrayLike | None = No
     """Find each basis' true condition number on x, and each method's correct digits, by degree.
 
     Condition numbers are those of the unscaled design matrix, in the 2-norm. Digits are the fewest
-    of any prediction midway between neighbouring x, for `y` or else standard normal noise. Times
-    count in days from the earliest. The work is in mpmath, so points times (max_degree + 1) may
-    be 200,000 at most.
+    of any prediction midway between neighbouring x that a float can hold, for `y` or else standard
+    normal noise. Times count in days from the earliest. The work is in mpmath, so points times
+    (max_degree + 1) may be 200,000 at most.
 
     >>> study = fp.conditioning(np.linspace(0, 100, 50), 12)
     >>> f"{study.condition['power'][12]:.1e}", bool(study.digits["auto"].min() >= 12)
@@ -66,7 +66,8 @@ def conditioning(x: ArrayLike, max_degree: int = 19, *, y: ArrayLike | None = No
             got = peer_predictions(method, in_units(x), y, degree, in_units(midway))
         else:
             got = engine_predictions(method, x, y, degree, midway)
-        return correct_digits(got, want[degree], spread).min()
+        within_float64 = np.isfinite(want[degree])
+        return correct_digits(got, want[degree], spread).min(where=within_float64, initial=16)
 
     def padded(values: ArrayLike) -> Floats:
         return np.append(values, np.full(terms, np.nan))[:terms].astype(float)
