@@ -152,11 +152,13 @@ class CrossValidation:
         fold = integer(fold, "fold", 0, len(pairs) - 1)
         train, test = (read_points(data, series, rows) for rows in pairs[fold])
 
-        weighting = {"weights" if sigma is None else "sigma": train[2]} if self._weighted else {}
+        options: dict[str, Any] = {"basis": self._basis}
+        if self._weighted:
+            options["weights" if sigma is None else "sigma"] = train[2]
         highest = self.score.shape[-1] - 1
         fits = [
-            fit(*train[:2], integer(d, "Each degree", 0, highest), basis=self._basis, **weighting)
-            for d in np.ravel(np.array(degrees, object))
+            fit(train[0], train[1], integer(degree, "Each degree", 0, highest), **options)
+            for degree in np.ravel(np.array(degrees, object))
         ]
         title = "leave-one-out: fits to all points" if self._leave_one_out else f"fold {fold}"
         if data.shape:

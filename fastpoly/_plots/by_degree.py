@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastpoly._plots.style import GREY, Floats, padded
+from fastpoly._plots.style import GREY, Floats, finish, padded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,14 +19,16 @@ class DegreeAxes:
     def __init__(self, ax: "Axes", terms: int, shown: Floats, *, log: bool) -> None:
         """The limits take in those values of `shown` that the scale can show."""
         self.ax, self.degrees = ax, np.arange(terms)
+        self._edge_markers: set[str] = set()
         shown = shown[np.isfinite(shown)]
         if log:
             exponents = np.log10(shown[shown > 0]).clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
             highest = exponents.min(initial=np.inf) + _MOST_DECADES
-            self.limits = tuple(10**end for end in padded(np.minimum(exponents, highest)))
+            low, high = padded(np.minimum(exponents, highest))
+            self.limits = 10**low, 10**high
         else:
             self.limits = padded(shown)
-        ax.set(yscale="log" if log else "linear", ylim=self.limits, xlim=(-0.5, terms - 0.5))
+        ax.set(yscale="log" if log else "linear", ylim=self.limits)
         ax.locator_params(axis="x", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
 
     def line(self, values: Floats, **style: Any) -> None:
@@ -38,7 +40,7 @@ class DegreeAxes:
             if beyond.any():
                 edge = self.degrees[beyond], drawn[beyond]
                 self.ax.plot(*edge, marker, color=style["color"], clip_on=False, zorder=3)
-                self._explain(marker)
+                self._edge_markers.add(marker)
 
     def threads(self, rows: Floats, colour: str) -> None:
         """Faint lines, for context."""
@@ -49,7 +51,8 @@ class DegreeAxes:
         edges = np.clip([lower, upper], *self.limits)
         self.ax.fill_between(self.degrees, *edges, color=colour, alpha=0.18, lw=0, label=label)
 
-    def _explain(self, marker: str) -> None:
-        label = "below the scale" if marker == "v" else "above the scale"
-        if label not in self.ax.get_legend_handles_labels()[1]:
-            self.ax.plot([], [], marker, color=GREY, label=label)
+    def finish(self, y_label: str, title: str = "") -> "Axes":
+        for marker, label in (("v", "below the scale"), ("^", "above the scale")):
+            if marker in self._edge_markers:
+                self.ax.plot([], [], marker, color=GREY, label=label)
+        return finish(self.ax, "degree", y_label, title)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from fastpoly._plots.by_degree import DegreeAxes
-from fastpoly._plots.style import MARKERS, Floats, axes, finish, line_styles
+from fastpoly._plots.style import MARKERS, Floats, axes, line_styles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.gridspec import GridSpecBase
 
 _FLOAT64_DIGITS = np.array([0.0, 16.0])
 
@@ -33,19 +34,20 @@ def plot_conditioning(study: Study, ax: "Axes | None") -> "Axes":
         method: style | {"marker": marker, "markerfacecolor": "none"}
         for method, style, marker in zip(methods, line_styles(), MARKERS, strict=False)
     }
-    for chart, figures in (
-        (DegreeAxes(upper, terms, conditions, log=True), study.condition),
-        (DegreeAxes(lower, terms, _FLOAT64_DIGITS, log=False), study.digits),
+    for chart, figures, label in (
+        (DegreeAxes(upper, terms, conditions, log=True), study.condition, "condition number"),
+        (DegreeAxes(lower, terms, _FLOAT64_DIGITS, log=False), study.digits, "correct digits"),
     ):
         for method, values in figures.items():
             chart.line(np.asarray(values, float), label=method, **styles[method])
+        chart.finish(label)
     lower.set_yticks(range(0, 17, 4))
-    finish(lower, "degree", "correct digits")
-    return finish(upper, "degree", "condition number")
+    return upper
 
 
 def _split(ax: "Axes") -> "Axes":
     """Shrink the axes to their upper half, and return new ones in the lower."""
+    halves: GridSpecBase
     if cell := ax.get_subplotspec():
         halves = cell.subgridspec(2, 1)
     else:

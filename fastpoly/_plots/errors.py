@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastpoly._inputs.options import choice, integer
 from fastpoly._plots.by_degree import DegreeAxes
-from fastpoly._plots.style import BLUE, GREY, VERMILION, Floats, axes, finish
+from fastpoly._plots.style import BLUE, GREY, VERMILION, Floats, axes
 from fastpoly._text import counted
 
 if TYPE_CHECKING:
@@ -38,28 +38,28 @@ def plot_cross_validation(
         title = f"fold {fold}"
     by_fold = [side[metric].reshape(-1, folds, terms)[:, chosen] for side in (cv.train, cv.test)]
     by_series = [_mean_over_folds(errors, by_fold[1]) for errors in by_fold]
-    medians = [_quantile(errors, 0.5) for errors in by_series]
+    spreads = [np.array([_quantile(errors, q) for q in (0.1, 0.5, 0.9)]) for errors in by_series]
+    count, folds_shown = by_fold[0].shape[:2]
 
-    chart = _error_axes(ax, metric, *medians)
-    for (side, style), median, series, errors in zip(
-        _SIDES.items(), medians, by_series, by_fold, strict=True
+    chart = _error_axes(ax, metric, *spreads)
+    for (side, style), (low, median, high), errors in zip(
+        _SIDES.items(), spreads, by_fold, strict=True
     ):
-        chart.line(median, label=side if len(series) == 1 else f"{side}, median", **style)
-        if len(series) > 1:
-            spread = _quantile(series, 0.1), _quantile(series, 0.9)
-            chart.band(*spread, style["color"], f"{side}, middle 80% of series")
-        elif len(series) and 1 < errors.shape[1] <= _MOST_FOLDS_DRAWN:
+        chart.line(median, label=side if count == 1 else f"{side}, median", **style)
+        if count > 1:
+            chart.band(low, high, style["color"], f"{side}, middle 80% of series")
+        elif count and 1 < folds_shown <= _MOST_FOLDS_DRAWN:
             chart.threads(errors[0], style["color"])
-            title = f"mean of {folds} folds (thin lines)"
+            title = f"{folds} folds, and their mean"
     _mark_winner(chart.ax, winners, "series", list(cv.test), metric)
-    return finish(chart.ax, "degree", _axis_label(metric, cv.names.get("y")), title)
+    return chart.finish(_axis_label(metric, cv.names.get("y")), title)
 
 
 def plot_sweep(sweep: "Sweep", metric: str | None, ax: "Axes | None") -> "Axes":
     metric = _read_metric(metric, list(sweep.test))
     means, medians = [], []
-    for mean, kept in ((sweep.mean_train, sweep.train), (sweep.mean_test, sweep.test)):
-        means.append(_mean_over_folds(mean[metric], sweep.mean_test[metric]))
+    for overall, kept in ((sweep.mean_train, sweep.train), (sweep.mean_test, sweep.test)):
+        means.append(_mean_over_folds(overall[metric], sweep.mean_test[metric]))
         medians.append(_quantile(_mean_over_folds(kept[metric], sweep.test[metric]), 0.5))
 
     chart = _error_axes(ax, metric, *np.stack([means, medians], axis=1))
@@ -69,7 +69,7 @@ def plot_sweep(sweep: "Sweep", metric: str | None, ax: "Axes | None") -> "Axes":
             label = f"{side}, median of {counted(count, 'seed')}"
             chart.line(median, label=label, linestyle="--", markerfacecolor="white", **style)
     _mark_winner(chart.ax, sweep.best_degree, "seed", list(sweep.test), metric)
-    return finish(chart.ax, "degree", _axis_label(metric))
+    return chart.finish(_axis_label(metric))
 
 
 def _read_metric(metric: str | None, computed: list[str]) -> str:
@@ -78,7 +78,7 @@ def _read_metric(metric: str | None, computed: list[str]) -> str:
 
 
 def _axis_label(metric: str, y_name: str | None = None) -> str:
-    name = "R²" if metric == "r2" else metric.upper().replace("_MEAN", " (over the mean)")
+    name = "R²" if metric == "r2" else metric.upper()
     return f"{name} of {y_name}" if y_name else name
 
 

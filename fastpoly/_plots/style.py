@@ -30,7 +30,7 @@ def axes(ax: "Axes | None", height: float = 4.4) -> "Axes":
     if ax is not None:
         return ax
     pyplot = require("matplotlib.pyplot", "plot")
-    return pyplot.subplots(figsize=(7, height), layout="constrained")[1]
+    return pyplot.subplots(figsize=(8.5, height), layout="constrained")[1]
 
 
 def line_styles(colours: Sequence[str] = COLOURS) -> Iterator[dict[str, Any]]:
@@ -57,11 +57,12 @@ def finish(
     legend = ax.legend(
         entries,
         [" "] * len(entries),
-        loc="best",
         title=" " if title else None,
+        handlelength=2.8,
         fontsize="small",
         title_fontsize="small",
-        ncols=1 + len(entries) // 10,
+        ncols=1 + len(entries) // 20,
+        **_legend_place(ax),
     )
     texts = {ax.xaxis.label: x_label, ax.yaxis.label: y_label, legend.get_title(): title}
     for text, entry in zip(legend.get_texts(), entries, strict=True):
@@ -70,9 +71,17 @@ def finish(
         text.set(text=_shortened(printable(words)), parse_math=False, usetex=False)
     for handle in filter(None, legend.legend_handles):
         if hasattr(handle, "set_markersize"):  # A dot from a crowd is too faint to serve as a key.
-            handle.set(markersize=5, alpha=1)
+            handle.set(markersize=6, alpha=1)
     ax.grid(alpha=0.2)
     return ax
+
+
+def _legend_place(ax: "Axes") -> dict[str, Any]:
+    """Beside the axes, where it hides nothing, if they fill a row and the figure will make room."""
+    cell = ax.get_subplotspec()
+    if cell and cell.is_first_col() and cell.is_last_col() and ax.figure.get_constrained_layout():
+        return {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    return {"loc": "best"}
 
 
 def _shortened(text: str) -> str:

@@ -100,7 +100,8 @@ class Sweep:
         import pandas as pd
 
         fold, degree = np.indices((len(self._job.pairs), self._job.request.terms)).reshape(2, -1)
-        columns = {"fold": fold, "degree": degree, "wins": self.degree_counts[degree]}
+        columns: dict[str, NDArray] = {"fold": fold, "degree": degree}
+        columns["wins"] = self.degree_counts[degree]
         for metric in self._search.metrics:
             for side, means, deviations, kept in (
                 ("train", self.mean_train[metric], self.std_train[metric], self.train[metric]),
