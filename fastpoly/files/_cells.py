@@ -1,4 +1,4 @@
-"""What the text of one cell looks like: a number, a date, a gap or a word."""
+"""What the text of one cell looks like: a number, a date, a gap, a unit or a word."""
 
 import re
 import unicodedata
@@ -28,6 +28,12 @@ _DATE = re.compile(
     re.I | re.X,
 )
 
+_SYMBOL = r"""(?: [GMkhcmµμunp]? (?:m|g|s|A|K|mol|Hz|N|Pa|J|Wh?|V|Ω|[Oo]hm|[lL]|eV|bar|rad)
+                | (?:°|deg)\ ?[CF]? | [CFh%] | min | sec | hr | d | yr | (?:day|hour|year)s?
+                | in | ft | mi | mph | lbs? | psi | rpm | pp[mb] | dB | USD | EUR | GBP )
+              (?: \^? -? [23] | [²³] )?"""
+_UNIT = re.compile(rf"(?:1|{_SYMBOL}) (?: [/*·] {_SYMBOL} )*", re.X)
+
 
 def decimal_marks(cell: str) -> set[str]:
     """The decimal marks under which `cell` is a number: both for 12 or 1,234, none for a word."""
@@ -40,6 +46,11 @@ def is_date(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     return bool(decimal_marks(cell)) or is_date(cell)
+
+
+def is_unit(cell: str) -> bool:
+    """Whether it is one of the common units, such as kg, °C or m/s^2."""
+    return _UNIT.fullmatch(cell) is not None
 
 
 def mostly_values(cells: Iterable[str]) -> bool:

@@ -1,6 +1,6 @@
 """One column, as the kind of array that a command needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Protocol
@@ -24,8 +24,8 @@ class Grid(Protocol):
     decimal: str | None
     missing: frozenset[str]
 
-    def text(self, index: int) -> pd.Series:
-        """One column's cells as written."""
+    def text(self, indices: list[int]) -> pd.DataFrame:
+        """Some columns' cells as written."""
 
     def locate(self, row: int) -> str:
         """Where the user finds this row, such as "line 12"."""
@@ -44,8 +44,21 @@ class Column:
 
     @property
     def name(self) -> str:
-        """The name in the header, or else the number: either finds the column again."""
+        """The name in the header, or else the number."""
         return self._grid.names[self._index] or str(self.number)
+
+    @property
+    def key(self) -> str:
+        """What finds the column again: its name, or its number if another has that name too."""
+        return self.name if self._grid.names.count(self.name) == 1 else str(self.number)
+
+    @property
+    def title(self) -> str:
+        """What people are shown."""
+        return self._grid.names[self._index] or f"column {self.number}"
+
+    def locate(self, row: int) -> str:
+        return f"{self._grid.locate(row)}, column {self.name!r}"
 
     @property
     def holds_values(self) -> bool:
@@ -78,11 +91,17 @@ class Column:
             return self._parse(parse_dates).to_numpy()
         return self.numbers()
 
-    def labels(self) -> NDArray[np.object_]:
-        """Text, or integers if every label is a plain one, so that 2 sorts before 10."""
+    def labels(self, known: Iterable[Any] | None = None) -> NDArray[np.object_]:
+        """Text, or integers if every label is a plain one, so that 2 sorts before 10.
+
+        With the `known` labels of an earlier file, each cell is the one spelt like it, if any.
+        """
         codes, spellings = pd.factorize(self._cells)
         distinct = pd.Series(map(tidy, spellings), dtype=object)
-        if distinct.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
+        if known is not None:
+            by_spelling = {tidy(str(label)): label for label in known}
+            distinct = pd.Series([by_spelling.get(cell) for cell in distinct], dtype=object)
+        elif distinct.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
             distinct = distinct.map(int)
         labels = np.full(len(self._typed), None, dtype=object)
         labels[self._cells.index] = distinct.to_numpy(object)[codes]
@@ -99,16 +118,18 @@ class Column:
     @cached_property
     def _cells(self) -> pd.Series:
         """The text of the cells that are not gaps, indexed by row."""
-        cells = self._grid.text(self._index).str.strip()
+        is_text = pd.api.types.is_string_dtype(self._typed)  # Then it need not be read again.
+        written = self._typed if is_text else self._grid.text([self._index])[self._index]
+        cells = written.dropna().str.strip()
         return cells[~cells.isin(self._grid.missing)]
 
     @property
     def _first_cells(self) -> pd.Series:
-        return self._cells.head(_CELLS_TO_JUDGE)
+        return self._cells.head(_CELLS_TO_JUDGE).astype(object)
 
     def _parse(self, parser: Callable[[pd.Series], pd.Series]) -> pd.Series:
         try:
             return parser(self._cells).reindex(self._typed.index)
         except BadCell as bad:
-            place = f"{self._grid.locate(bad.row)}, column {self.name!r}"
-            raise ValueError(f"{place}: {self._cells[bad.row][:60]!r} {bad.problem}") from None
+            cell = self._cells[bad.row][:60]
+            raise ValueError(f"{self.locate(bad.row)}: {cell!r} {bad.problem}") from None

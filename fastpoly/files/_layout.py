@@ -1,10 +1,11 @@
 """Where the titles end, what the columns are called, and where the data start."""
 
 import re
+import warnings
 from statistics import mode
 from typing import NamedTuple
 
-from fastpoly.files._cells import is_value, mostly_values
+from fastpoly.files._cells import is_unit, is_value, mostly_values
 from fastpoly.files._records import Record, lower_half
 
 
@@ -20,8 +21,14 @@ class _Pattern(NamedTuple):
     value_columns: list[int]
     missing: frozenset[str]
 
+    def over_values(self, row: Record) -> list[str]:
+        return [row.cells[index] for index in self.value_columns if index < len(row.cells)]
+
+    def may_name_values(self, row: Record) -> bool:
+        return len(row.cells) == self.width > 1 and all(map(_is_name, self.over_values(row)))
+
     def is_heading(self, row: Record) -> bool:
-        cells = [row.cells[index] for index in self.value_columns if index < len(row.cells)]
+        cells = self.over_values(row)
         filled = [cell for cell in cells if cell not in self.missing]
         if not filled:
             return len(row.cells) < self.width or not any(cells)
@@ -45,7 +52,7 @@ def find_layout(rows: list[Record], comments: list[Record], missing: frozenset[s
     first_fit = next((i for i, row in enumerate(rows) if pattern.fits(row)), len(rows) - 1)
     headings = [row for row in rows[:first_fit] if pattern.is_heading(row)]
     if headings:
-        header = max(reversed(headings), key=pattern.header_rank)
+        header = _choose_header(headings, pattern)
         # Units and rules under the header go, but a faulty first row stays, to be reported.
         units = [row for row in headings if not any(map(is_value, row.cells))]
         data = [row for row in rows if row.line > header.line and row not in units]
@@ -58,6 +65,22 @@ def find_layout(rows: list[Record], comments: list[Record], missing: frozenset[s
     if not _is_header(names, pattern.width):
         names = []
     return Layout((names + [""] * pattern.width)[: pattern.width], data)
+
+
+def _choose_header(headings: list[Record], pattern: _Pattern) -> Record:
+    """The lowest of the rows with most names, unless it holds the units of the one above."""
+    header = max(reversed(headings), key=pattern.header_rank)
+    above = next((row for row in headings if row.line == header.line - 1), None)
+    if above is None or not pattern.may_name_values(above):
+        return header
+    if all(is_unit(cell) for cell in pattern.over_values(header) if _is_name(cell)):
+        return above
+    warnings.warn(
+        f"line {header.line} is taken as the header, and line {above.line} as a title; "
+        "start the one that is not the header with # to settle it",
+        stacklevel=2,
+    )
+    return header
 
 
 def _find_pattern(rows: list[Record], missing: frozenset[str]) -> _Pattern:

@@ -10,6 +10,7 @@ from fastpoly.files._cells import GROUPING, MINUS, NUMBER, OTHER_MARK, BadCell, 
 
 def parse_numbers(cells: pd.Series, decimal: str | None) -> pd.Series:
     """Convert cells that have no gaps. Without `decimal`, they must show their own mark."""
+    cells = cells.astype(object)  # Arrow's strings have another dialect of patterns.
     decimal = decimal or _own_decimal_mark(cells)
     readable = cells.str.fullmatch(NUMBER[decimal])
     if not readable.all():

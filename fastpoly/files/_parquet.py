@@ -31,9 +31,9 @@ class ParquetGrid:
         self.typed = frame.set_axis(range(len(self.names)), axis="columns")
         self.missing = missing
 
-    def text(self, index: int) -> pd.Series:
-        column = self.typed[index].astype(object)
-        return column.map(str).astype(object).mask(column.isna(), "")
+    def text(self, indices: list[int]) -> pd.DataFrame:
+        cells = self.typed[indices].astype(object)
+        return cells.map(str).astype(object).mask(cells.isna(), "")
 
     def locate(self, row: int) -> str:
         return f"row {row + 1}"

@@ -53,7 +53,7 @@ def lower_half(rows: list[Record]) -> list[Record]:
 
 def comments(text: str, separator: str) -> Iterator[Record]:
     """The comment lines, split as if they were rows."""
-    if "#" in text:
-        for line, written in enumerate(text.split("\n"), start=1):
-            if re.match(rf"[ \t]*{_COMMENT}", written):
-                yield Record(line, sample(written, separator)[0].cells)
+    line, counted = 1, 0
+    for comment in re.finditer(rf"\n([ \t]*{_COMMENT}.*)", f"\n{text}") if "#" in text else ():
+        line, counted = line + text.count("\n", counted, comment.start()), comment.start()
+        yield Record(line, sample(comment[1], separator)[0].cells)

@@ -48,8 +48,8 @@ class Table:
 
     def rows(self) -> pd.DataFrame:
         """The data rows as text, each cell as it was written."""
-        cells = pd.DataFrame({index: self._grid.text(index) for index in self._grid.typed})
-        return cells.set_axis([column.name for column in self.columns], axis="columns")
+        cells = self._grid.text(list(self._grid.typed))
+        return cells.set_axis([column.title for column in self.columns], axis="columns")
 
 
 def _folded(name: str) -> str:

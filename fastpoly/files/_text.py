@@ -50,8 +50,8 @@ class TextGrid:
             self._check_widths()
         self._check_no_total()
 
-    def text(self, index: int) -> pd.Series:
-        return self._read(usecols=[index], dtype=object, na_filter=False)[index]
+    def text(self, indices: list[int]) -> pd.DataFrame:
+        return self._read(usecols=indices, dtype=str, na_filter=False)
 
     def locate(self, row: int) -> str:
         return f"line {max(record.line for record in islice(self._data(), row + 1))}"

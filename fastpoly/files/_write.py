@@ -1,15 +1,19 @@
-"""CSV that reads back exactly, and that a spreadsheet shows without running anything."""
+"""CSV that reads back exactly, and in which spreadsheets and terminals find nothing to run."""
 
+import csv
 import os
 import re
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 
 from fastpoly._atomic import replacing
-from fastpoly.files._cells import decimal_marks
+from fastpoly._text import printable
+from fastpoly.files._cells import NUMBER
 
-_FORMULA = re.compile(r"\s*[-=+@].", re.S)
+_ANY_NUMBER = "|".join(pattern.pattern for pattern in NUMBER.values())
+_FORMULA = re.compile(rf"\s*(?=[-=+@].)(?!(?ai:{_ANY_NUMBER})\s*\Z)", re.S)
+_CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def write_table(frame: pd.DataFrame, target: str | os.PathLike[str] | TextIO) -> None:
@@ -20,18 +24,25 @@ def write_table(frame: pd.DataFrame, target: str | os.PathLike[str] | TextIO) ->
         return
 
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
-    for index, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "O":
-            cells = [_inert(cell) for cell in frame.iloc[:, index].to_numpy(object)]
-            frame.isetitem(index, pd.Series(cells, dtype=object))
-    frame.rename(columns=_inert).to_csv(target, index=False, lineterminator="\n")
+    writer = csv.writer(target, lineterminator="\n")
+    writer.writerow(_inert(str(name)) for name in frame.columns)
+    writer.writerows(zip(*(_cells(column) for _, column in frame.items()), strict=True))
 
 
-def _inert(cell: object) -> object:
+def _cells(column: pd.Series) -> list[Any]:
+    cells = column.to_numpy(object, na_value="").tolist()
+    if column.dtype.kind != "O":
+        return cells
+    texts = list(map(str, cells))
+    # Nearly every column is harmless, and this finds it out without a loop in Python.
+    if "".join(texts).isprintable() and not any(map(_FORMULA.match, texts)):
+        return texts
+    return list(map(_inert, texts))
+
+
+def _inert(cell: str) -> str:
     """An apostrophe makes a spreadsheet show as text what it would take for a formula."""
-    if not isinstance(cell, str):
-        return cell
-    if _FORMULA.match(cell) and not decimal_marks(cell.strip()):
-        cell = f"'{cell}"
+    cell = f"'{cell}" if _FORMULA.match(cell) else cell
     # Python may leave a lone carriage return unquoted, where it would start a new row.
-    return cell.replace("\r\n", "\n").replace("\r", "\n")
+    cell = cell.replace("\r\n", "\n").replace("\r", "\n")
+    return _CONTROL.sub(lambda control: printable(control[0]), cell)
