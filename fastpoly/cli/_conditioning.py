@@ -1,4 +1,5 @@
 """`fastpoly conditioning`."""
+# ruff: noqa: B008 (the option groups are frozen, so they are safe defaults)
 
 from decimal import Decimal
 from typing import Annotated, Any
@@ -28,7 +29,7 @@ def conditioning(
     max_degree: Annotated[int, Parameter(metavar="N", help="The highest degree.")] = (
         DEFAULT_MAX_DEGREE
     ),
-    output: PlotOutput,
+    output: PlotOutput = PlotOutput(),
 ) -> None:
     """See how many digits each way of fitting keeps on your x.
 

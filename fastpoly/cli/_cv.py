@@ -1,4 +1,5 @@
 """`fastpoly cv`."""
+# ruff: noqa: B008 (the option groups are frozen, so they are safe defaults)
 
 from typing import Any
 
@@ -20,9 +21,9 @@ def cv(
     file: File,
     /,
     *,
-    columns: Columns,
-    search: Search,
-    output: PlotOutput,
+    columns: Columns = Columns(),
+    search: Search = Search(),
+    output: PlotOutput = PlotOutput(),
 ) -> None:
     """Choose the degree for a file's data, by cross-validation.
 

@@ -1,4 +1,5 @@
 """`fastpoly fit`."""
+# ruff: noqa: B008 (the option groups are frozen, so they are safe defaults)
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -48,9 +49,9 @@ def fit(
     file: File,
     /,
     *,
-    columns: Columns,
-    curve: Curve,
-    output: ModelOutput,
+    columns: Columns = Columns(),
+    curve: Curve = Curve(),
+    output: ModelOutput = ModelOutput(),
 ) -> None:
     """Fit a polynomial to a file's data.
 

@@ -1,4 +1,5 @@
 """`fastpoly predict`."""
+# ruff: noqa: B008 (the option groups are frozen, so they are safe defaults)
 
 from collections.abc import Sequence
 from itertools import count
@@ -27,7 +28,7 @@ def predict(
     x: Annotated[Names, Parameter(help="The input, if FILE has another name for it.")] = (),
     by: Annotated[Name, Parameter(help="The labels, if FILE has another name for them.")] = None,
     missing: Missing = (),
-    output: Output,
+    output: Output = Output(),
 ) -> None:
     """Print a file's rows as CSV, with a saved fit's prediction added.
 

@@ -1,4 +1,5 @@
 """`fastpoly sweep`."""
+# ruff: noqa: B008 (the option groups are frozen, so they are safe defaults)
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -69,9 +70,9 @@ class Study:
 
 def sweep(
     *,
-    study: Study,
-    search: Search,
-    output: PlotOutput,
+    study: Study = Study(),
+    search: Search = Search(),
+    output: PlotOutput = PlotOutput(),
     verify: Annotated[int, Parameter(group=_RUNNING, metavar="N", validator=Number(gte=0))] = 3,
     scheduler: Annotated[str | None, Parameter(group=_RUNNING, metavar="ADDRESS")] = None,
 ) -> None:
