@@ -1,7 +1,7 @@
 """`fastpoly.anova`."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from fastpoly._inputs.data import Data
 from fastpoly._inputs.faults import report_faults
 from fastpoly._inputs.options import Basis, choice, read_search, read_workers
 from fastpoly._inputs.series import read_series
+from fastpoly._limits import require_memory
 from fastpoly._routes.choosing import check_basis, make_request
 from fastpoly._routes.validating import validate_batch
 from fastpoly._status import Status
@@ -18,6 +19,9 @@ from fastpoly._threads import run, spans
 from fastpoly.kernels.form import EPSILON, NEWTON
 from fastpoly.kernels.score import TRAIN
 from fastpoly.kernels.weighing import weigh_series
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Floats = NDArray[np.float64]
 _COLUMNS = ("rss", "aic", "aicc", "bic", "f", "p")
@@ -44,7 +48,8 @@ class Anova:
 
     def __repr__(self) -> str:
         if self.rss.ndim > 1:
-            return f"Nested fits of {counted(self.n_used.size, 'series')}, to degree {self.rss.shape[-1] - 1}"
+            series = counted(self.n_used.size, "series")
+            return f"Nested fits of {series}, to degree {self.rss.shape[-1] - 1}"
         columns = [getattr(self, name).tolist() for name in _COLUMNS]
         return table(["degree", *_COLUMNS], list(zip(range(len(self.rss)), *columns, strict=True)))
 
@@ -55,14 +60,13 @@ class Anova:
         3
         """
         values = getattr(self, choice(criterion, "criterion", _COLUMNS[1:4]))
-        usable = ~np.isnan(values) & (
-            np.arange(values.shape[-1]) + 1 < np.expand_dims(self.n_used, -1)
-        )
+        terms = np.arange(values.shape[-1]) + 1
+        usable = ~np.isnan(values) & (terms < np.expand_dims(self.n_used, -1))
         ranks = np.where(usable, np.where(self._exact, -np.inf, values), np.inf)
         best = np.where(usable.any(-1), ranks.argmin(-1), -1)
         return best if best.ndim else int(best)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """A row for each series and degree.
 
         >>> fp.anova([0, 1, 2, 3], [0, 1, 1, 3], 1).to_frame().shape
@@ -97,9 +101,12 @@ def anova(
     array([    nan, 11.5714])
     """
     request = make_request(read_search(max_degree, ("rmse",), "min", 0, basis))
-    data, workers = (
-        read_series(x, y, weights, sigma, axis, groups, time_unit),
-        read_workers(workers),
+    data = read_series(x, y, weights, sigma, axis, groups, time_unit)
+    workers = read_workers(workers)
+    require_memory(
+        100 * data.count * request.terms,
+        f"Comparing {request.terms} degrees for {data.count:,} series",
+        "Work on the batch in parts, or lower max_degree.",
     )
     lengths = [data.n] if data.groups is None else np.unique(data.lengths).tolist()
     pairs = {n: [(np.arange(n, dtype=np.int64), np.empty(0, np.int64))] for n in lengths}
@@ -111,17 +118,18 @@ def anova(
         check_basis(data, pairs, request, workers)
 
     n, root_weight, log_weights, peak = _weigh(data, workers).T[..., None]
-    terms, k = np.arange(request.terms) + 1, np.arange(request.terms) + 2
-    exact = rms <= 1e-12 * rms[:, :1] + 4 * EPSILON * peak
+    terms = np.arange(request.terms) + 1
     with np.errstate(all="ignore"):
+        exact = rms <= 1e-12 * rms[:, :1] + 4 * EPSILON * peak
         norm = np.where(n > terms, rms * root_weight, rms * 0)
-        deviance = n * (np.log(2 * np.pi / n) + 1 + 2 * np.log(norm)) - log_weights
-        aic, bic = deviance + 2 * k, deviance + np.log(n) * k
-        aicc = aic + 2 * k * (k + 1) / np.where(n - k - 1 > 0, n - k - 1, np.nan)
-        figures = norm**2, aic, aicc, bic, *_f_tests(norm, n - terms, workers)
+        criteria = _criteria(norm, n, log_weights, terms + 1)
+        figures = [norm**2, *criteria, *_f_tests(norm, n - terms, workers)]
     shape = data.shape
     return Anova(
-        *(figure.reshape(*shape, request.terms) for figure in figures),
+        **{
+            name: figure.reshape(*shape, request.terms)
+            for name, figure in zip(_COLUMNS, figures, strict=True)
+        },
         n_used=n.astype(np.int64).reshape(shape) if shape else int(n[0, 0]),
         status=statuses.reshape(shape) if shape else Status(statuses[0]),
         groups=data.labels,
@@ -130,9 +138,17 @@ def anova(
 
 
 def _weigh(data: Data, workers: int | None) -> Floats:
+    """Each series' count, root of its total weight, sum of log weights, and largest |y|."""
     out = np.empty((data.count, 4))
     run(lambda span: weigh_series(data.read(data.place(span)), out[span]), data.spans(2), workers)
     return out
+
+
+def _criteria(norm: Floats, n: Floats, log_weights: Floats, k: NDArray) -> list[Floats]:
+    """AIC, AICc and BIC for k parameters, which as in R include the variance."""
+    deviance = n * (np.log(2 * np.pi / n) + 1 + 2 * np.log(norm)) - log_weights
+    aic, spare = deviance + 2 * k, np.where(n > k + 1, n - k - 1, np.nan)
+    return [aic, aic + 2 * k * (k + 1) / spare, deviance + np.log(n) * k]
 
 
 def _f_tests(norm: Floats, dof: Floats, workers: int | None) -> tuple[Floats, Floats]:
@@ -142,10 +158,11 @@ def _f_tests(norm: Floats, dof: Floats, workers: int | None) -> tuple[Floats, Fl
     highest = np.count_nonzero((dof > 0) & ~np.isnan(norm), axis=1)[:, None] - 1
     last_norm, last_dof = (np.take_along_axis(part, highest, 1) for part in (norm, dof))
     f, p = np.full_like(norm, np.nan), np.empty_like(norm)
-    f[:, 1:] = -np.diff((norm / last_norm) ** 2) * last_dof
-    run(
-        lambda span: fdtrc(1, last_dof[span], f[span], out=p[span]),
-        spans(len(f), 200 * f.shape[1]),
-        workers,
-    )
+    gains = -np.diff((norm / last_norm) ** 2)
+    f[:, 1:] = np.maximum(gains, 0) * last_dof  # Rounding can make no gain a slight loss.
+
+    def task(span: slice) -> None:
+        fdtrc(1, last_dof[span], f[span], out=p[span])
+
+    run(task, spans(len(f), 200 * f.shape[1]), workers)
     return f, p

@@ -12,13 +12,14 @@ from fastpoly._inputs.faults import report_faults
 from fastpoly._inputs.options import (
     Basis,
     Search,
+    integer,
     read_clip,
     read_degrees,
     read_fit_options,
     read_workers,
 )
 from fastpoly._inputs.series import is_plain, read_names, read_series
-from fastpoly._limits import MAX_DEGREE
+from fastpoly._limits import MAX_DEGREE, require_memory
 from fastpoly._model.bases import probes
 from fastpoly._model.evaluation import at_kernel_x
 from fastpoly._model.fit import Fit
@@ -33,6 +34,8 @@ from fastpoly.kernels.fit_sure import Options, fit_plain, record_size
 from fastpoly.kernels.form import NEWTON, RESIDUAL_NORM, TOTAL_NORM
 
 HIGHEST_AUTOMATIC_DEGREE = 19
+_SERIES_AT_A_TIME = 2**15  # While choosing degrees, which needs every degree's errors.
+_LAST, _AUTO, _DAYS = -1, "auto", "D"
 
 
 def fit(
@@ -62,7 +65,9 @@ def fit(
     if (
         weights is sigma is groups is through is clip is workers is None
         and type(degree) is int
-        and (axis, basis, time_unit) == (-1, "auto", "D")
+        and axis is _LAST  # Equal values that are other objects take the general path.
+        and basis is _AUTO
+        and time_unit is _DAYS
         and is_plain(x, y)
         and 0 <= degree <= MAX_DEGREE
         and len(x) * (degree + 1) <= SMALL  # type: ignore[arg-type]
@@ -74,18 +79,15 @@ def fit(
     data = read_series(x, y, weights, sigma, axis, groups, time_unit)
     options, workers = read_fit_options(basis, through, data.coordinate), read_workers(workers)
     limits, pinned = None if clip is None else read_clip(clip), len(options.through_x)
-    automatic = isinstance(degree, str) and degree == "auto"
-    degrees = (
-        _choose_degrees(data, pinned, workers)
-        if automatic
-        else read_degrees(degree, data.shape, pinned)
-    )
+    if isinstance(degree, str) and degree == "auto":
+        degrees = _choose_degrees(data, pinned, workers)
+    else:
+        degrees = read_degrees(degree, data.shape, pinned)
 
     plan = Plan.of(data, degrees, options, workers)
     form = fit_batch(data, degrees, plan)
-    report_faults(
-        data, form.statuses, degrees if isinstance(degrees, int) else pinned, options.through_x
-    )
+    least = degrees if isinstance(degrees, int) else pinned
+    report_faults(data, form.statuses, least, options.through_x)
     if limits:
         data.kept = clipping.clip(data, form, plan, *limits)
     if pinned:
@@ -93,31 +95,20 @@ def fit(
     if options.basis != NEWTON:
         _check_basis(data, form, plan, basis)
     kept = None if data.kept is None else data.like_y(data.kept)
-    return Fit(
-        Model(
-            form,
-            data.shape,
-            data.coordinate,
-            data.labels,
-            data.axis,
-            data.weighting,
-            pinned,
-            kept,
-            read_names(x, y, groups),
-        )
-    )
+    layout = data.shape, data.coordinate, data.labels, data.axis
+    return Fit(Model(form, *layout, data.weighting, pinned, kept, read_names(x, y, groups)))
 
 
 def _choose_degrees(data: Data, least: int, workers: int | None) -> int | NDArray[np.int64]:
-    highest = max(HIGHEST_AUTOMATIC_DEGREE, least)
+    highest = integer(max(HIGHEST_AUTOMATIC_DEGREE, least), "degree", 0, MAX_DEGREE)
     request = make_request(Search(highest, rule="1se", min_degree=least), leave_one_out=True)
+    require_memory(64 * data.count, f"{data.count:,} fits", "Fit the batch in parts.")
     degrees = np.empty(data.count, np.int64)
-    for start in range(0, data.count, 2**15):  # Every degree's errors are needed only for a moment.
-        series = np.arange(start, min(start + 2**15, data.count))
+    for start in range(0, data.count, _SERIES_AT_A_TIME):
+        series = np.arange(start, min(start + _SERIES_AT_A_TIME, data.count))
         part = data.subset(series) if data.count > len(series) else data
-        degrees[series] = validate_batch(
-            part, pairs_by_length(part, "loo"), request, workers
-        ).winners[:, -1]
+        scores = validate_batch(part, pairs_by_length(part, "loo"), request, workers)
+        degrees[series] = scores.winners[:, -1]
     if capped := np.count_nonzero(degrees == HIGHEST_AUTOMATIC_DEGREE):
         which = f" for {capped} series" if data.shape else ""
         warn(
@@ -130,19 +121,16 @@ def _choose_degrees(data: Data, least: int, workers: int | None) -> int | NDArra
 
 def _total_norms(data: Data, options: Options, workers: int | None) -> NDArray[np.float64]:
     """The residuals of the null model: zero for a fit through the origin alone, else y's mean."""
-    through_origin = (
-        options.through_y.tolist() == [0] and data.coordinate.in_units(options.through_x)[0] == 0
-    )
-    kept = int(through_origin)
-    null = Options(NEWTON, options.through_x[:kept], options.through_y[:kept])
+    x, y = options.through_x, options.through_y
+    pinned = int(y.tolist() == [0] and data.coordinate.in_units(x)[0] == 0)
+    null = Options(NEWTON, x[:pinned], y[:pinned])
     return fit_batch(data, 0, Plan.of(data, 0, null, workers)).solutions[:, RESIDUAL_NORM]
 
 
 def _check_basis(data: Data, form: Form, plan: Plan, basis: str) -> None:
     """Compare with the default basis, at its nodes and across each series' range."""
-    right = fit_batch(
-        data, form.degrees, plan._replace(options=plan.options._replace(basis=NEWTON))
-    )
+    newton = plan._replace(options=plan.options._replace(basis=NEWTON))
+    right = fit_batch(data, form.degrees, newton)
     model = Model(right, data.shape, pinned=len(plan.options.through_x))
     x = probes(model)
     warn_of_lost_digits(basis, at_kernel_x(form, x), at_kernel_x(right, x), model.spread[:, None])

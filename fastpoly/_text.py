@@ -17,12 +17,14 @@ def printable(text: Any) -> str:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    cells = [
-        header,
-        *([f"{v:.6g}" if isinstance(v, float) else printable(v) for v in row] for row in rows),
-    ]
+    """Right-aligned columns, with floats to six digits."""
+    cells = [header, *(list(map(_cell, row)) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else printable(value)
 
 
 def counted(count: int, noun: str) -> str:
@@ -37,7 +39,5 @@ def series_names(labels: NDArray | None, count: int) -> NDArray:
 def describe_winners(counts: NDArray[np.int64]) -> str:
     """The degrees that won most often."""
     leaders = [k for k in np.argsort(-counts, kind="stable")[:3] if counts[k]]
-    return (
-        ", ".join(f"degree {k} won {counted(counts[k], 'time')}" for k in leaders)
-        or "no degree won"
-    )
+    wins = [f"degree {k} won {counted(counts[k], 'time')}" for k in leaders]
+    return ", ".join(wins) or "no degree won"

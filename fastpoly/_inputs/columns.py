@@ -1,6 +1,7 @@
-"""Whatever holds users' numbers or times, as a NumPy array and its gaps, copying only if it must."""
+"""Whatever holds numbers or times, as a NumPy array and its gaps, copied only if it must be."""
 
 import datetime
+from collections.abc import Callable
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -16,6 +17,13 @@ class KindError(TypeError, ValueError):
 class Column(NamedTuple):
     values: NDArray
     gaps: NDArray[np.bool_] | None = None  # Besides NaN and NaT.
+
+    def map(self, change: Callable[[NDArray], NDArray]) -> "Column":
+        """Rearrange the values and their gaps alike."""
+        return Column(change(self.values), None if self.gaps is None else change(self.gaps))
+
+    def with_nan(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return values if self.gaps is None else np.where(self.gaps, np.nan, values)
 
 
 def library_of(value: Any) -> str:
@@ -38,8 +46,17 @@ def column(given: Any, name: str, *, times: bool = False) -> Column:
 
 def floats(given: Any, name: str) -> NDArray[np.float64]:
     """For small arguments: a float64 copy, with NaN at the gaps."""
-    values, gaps = column(given, name)
-    return values.astype(float) if gaps is None else np.where(gaps, np.nan, values.astype(float))
+    found = column(given, name)
+    return found.with_nan(found.values.astype(float))
+
+
+def broadcast(values: NDArray, shape: tuple[int, ...], name: str) -> NDArray:
+    try:
+        return np.broadcast_to(values, shape)
+    except ValueError:
+        raise ValueError(
+            f"{name} must be one value or broadcast to shape {shape}, not {values.shape}."
+        ) from None
 
 
 def _unwrap(given: Any, name: str) -> Column:
@@ -50,14 +67,9 @@ def _unwrap(given: Any, name: str) -> Column:
     if isinstance(given, np.ma.MaskedArray):
         return Column(np.asarray(given.data), None if given.mask is np.ma.nomask else given.mask)
     library = library_of(given)
-    if library == "pandas" and not isinstance(getattr(given, "dtype", np.dtype(int)), np.dtype):
+    if library == "pandas" and _has_extension_dtype(given):
         return _from_pandas(given)
-    if (
-        library == "polars"
-        and hasattr(given, "dtype")
-        and given.dtype.is_integer()
-        and given.has_nulls()
-    ):
+    if library == "polars" and _is_integer_with_nulls(given):  # NumPy would get rounded floats.
         return Column(given.fill_null(0).to_numpy(), given.is_null().to_numpy())
     try:
         values = np.asarray(given)
@@ -72,16 +84,37 @@ def _unwrap(given: Any, name: str) -> Column:
     return Column(values)
 
 
+def _has_extension_dtype(given: Any) -> bool:
+    return hasattr(type(given), "dtype") and not isinstance(given.dtype, np.dtype)
+
+
+def _is_integer_with_nulls(given: Any) -> bool:
+    return hasattr(given, "dtype") and given.dtype.is_integer() and given.has_nulls()
+
+
 def _from_pandas(given: Any) -> Column:
     array = getattr(given, "array", given)
     if hasattr(array, "to_timestamp"):
         return Column(array.to_timestamp().to_numpy())
+    if hasattr(array, "categories") and len(array.categories):
+        categories = _unwrap(array.categories, "categories")
+        return Column(categories.values[array.codes], array.codes < 0)
     dtype = np.dtype(getattr(array.dtype, "numpy_dtype", getattr(array.dtype, "base", object)))
     if dtype.kind in "mM":
-        return Column(array.to_numpy(dtype, na_value=dtype.type("NaT")))  # Aware times give UTC.
+        return _pandas_times(array, dtype)
     if dtype.kind in "fiub":
         return Column(array.to_numpy(dtype, na_value=dtype.type(0)), np.asarray(array.isna()))
     return Column(np.asarray(array))
+
+
+def _pandas_times(array: Any, dtype: np.dtype) -> Column:
+    """Aware times give UTC. Gaps are set aside, as Arrow's dates cannot convert theirs."""
+    gaps = np.asarray(array.isna())
+    if not gaps.any():
+        return Column(array.to_numpy(dtype))
+    values = np.zeros(len(gaps), dtype)
+    values[~gaps] = array[~gaps].to_numpy(dtype)
+    return Column(values, gaps)
 
 
 def _from_objects(found: Column, name: str) -> Column:
@@ -93,6 +126,8 @@ def _from_objects(found: Column, name: str) -> Column:
     kinds = set(map(type, present))
 
     def all_are(*allowed: type) -> bool:
+        if np.timedelta64 in kinds and np.timedelta64 not in allowed:  # It passes for an integer.
+            return False
         return bool(kinds) and all(issubclass(kind, allowed) for kind in kinds)
 
     if all_are(datetime.date, np.datetime64):
@@ -107,7 +142,8 @@ def _from_objects(found: Column, name: str) -> Column:
         except OverflowError:
             raise ValueError(f"{name} has a value too large for float64. Rescale it.") from None
     else:
-        raise _not_numbers(name, next(v for v in present if not isinstance(v, Real | Decimal)))
+        others = (value for value in present if not isinstance(value, Real | Decimal))
+        raise _not_numbers(name, next(others, present[0]))
     values = np.zeros(gaps.shape, converted.dtype)
     values[~gaps] = converted
     return Column(values, gaps)

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpoly._inputs.columns import Column, KindError
+from fastpoly._inputs.columns import Column, KindError, column
 
-_DAY = 86_400
+_DAY = Fraction(86_400)
 _SECONDS = {
-    **{
-        unit: Fraction(1, 1000**k)
-        for k, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
-    },
-    **{"m": Fraction(60), "h": Fraction(3600), "D": Fraction(_DAY), "W": Fraction(7 * _DAY)},
-    **{"Y": Fraction(1461 * _DAY, 4), "M": Fraction(1461 * _DAY, 48)},
-}
+    "Y": _DAY * 1461 / 4,
+    "M": _DAY * 1461 / 48,
+    "W": _DAY * 7,
+    "D": _DAY,
+    "h": _DAY / 24,
+    "m": _DAY / 1440,
+} | {unit: Fraction(1, 1000**k) for k, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])}
 TIME_UNITS = ("ns", "us", "ms", "s", "m", "h", "D", "W", "Y")
 _KINDS = {"M": "datetimes", "m": "timedeltas"}
 _EXACT = 2**53
@@ -51,9 +51,9 @@ class Coordinate:
     @property
     def unit(self) -> float:
         """The ticks in one of the units that coefficients are per."""
-        return (
-            1.0 if self.kind == "numbers" else float(_SECONDS[self.time_unit] / _SECONDS[self.tick])
-        )
+        if self.kind == "numbers":
+            return 1.0
+        return float(_SECONDS[self.time_unit] / _SECONDS[self.tick])
 
     @property
     def offset(self) -> int:
@@ -68,8 +68,14 @@ class Coordinate:
 
     def require_same_kind(self, x: Column, name: str) -> None:
         kind = _KINDS.get(x.values.dtype.kind, "numbers")
-        if kind != self.kind and x.values.size and (x.gaps is None or not x.gaps.all()):
+        if kind != self.kind and not _is_all_missing(x):
             raise KindError(f"This fit's x is {self.kind}, but {name} is {kind}. Pass {self.kind}.")
+
+    def read(self, given: Any, name: str) -> NDArray[np.float64]:
+        """A small argument that stands for x, as the kernels see it, with NaN at the gaps."""
+        x = column(given, name, times=True)
+        self.require_same_kind(x, name)
+        return x.with_nan(self.inward(np.atleast_1d(x.values)).reshape(x.values.shape))
 
     def inward(self, x: NDArray) -> NDArray[np.float64]:
         if x.dtype.kind in "fb" or (x.dtype.kind in "iu" and not self.shift):
@@ -87,7 +93,7 @@ class Coordinate:
         return (x + self.offset) / self.unit
 
     def outward(self, x: NDArray[np.float64]) -> NDArray:
-        """Back to the user's kind of x. Times come in microseconds, or the fit's own finer ticks."""
+        """Back to the user's kind of x. Times come in microseconds, or finer if the fit's were."""
         if self.kind == "numbers":
             return x + self.shift
         tick = min(self.tick, "us", key=_SECONDS.__getitem__)
@@ -100,6 +106,12 @@ class Coordinate:
 
 
 NUMBERS = Coordinate()
+
+
+def _is_all_missing(x: Column) -> bool:
+    """Then its kind says nothing: `[None]` and `[nan]` may stand for missing times."""
+    missing = np.isnan(x.values) if x.values.dtype.kind == "f" else np.zeros(x.values.shape, bool)
+    return bool(np.all(missing if x.gaps is None else missing | x.gaps))
 
 
 def _ticks(x: NDArray) -> tuple[NDArray[np.integer], str]:

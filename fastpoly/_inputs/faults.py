@@ -5,12 +5,19 @@ from numpy.typing import NDArray
 
 from fastpoly._inputs.data import Data
 from fastpoly._status import Status, warn
-from fastpoly.kernels.tiles import SIGMAS, UNWEIGHTED, Chunk
+from fastpoly.kernels.tiles import SIGMAS, UNWEIGHTED
 
 _REASONS = {
     Status.TOO_FEW_POINTS: "too few points",
     Status.NOT_FINITE: "an infinite value",
     Status.BAD_WEIGHT: "a negative or infinite weight",
+}
+_SMALLEST_SIGMA = 1 / np.finfo(float).max
+_FIXES = {
+    "x": "Replace it with NaN to drop its point.",
+    "y": "Replace it with NaN to drop its point.",
+    "weights": "Weights must be finite and not negative; 0 drops a point.",
+    "sigma": "Standard deviations must be positive; NaN drops a point.",
 }
 
 
@@ -21,81 +28,82 @@ def report_faults(
     pinned: NDArray | tuple = (),
     otherwise: str = "",
 ) -> None:
-    """`degree` is the least that a series had to support. `otherwise` explains any other failure."""
+    """Raise or warn if any series has a status.
+
+    `degree` is the least that each had to support, helped by the `pinned` x. `otherwise` explains
+    how sound data can give no result, and makes that a warning for a single series too.
+    """
     if not statuses.any():
         return
-    single = not data.shape
-    if single or (data.groups is None and (data.x.shared or data.w is not None)):
-        chunk = data.read(data.place(slice(0, 1)))
-        shared = (single or data.x.shared, single, single or (data.w is not None and data.w.shared))
-        if data.count > 1 or single:
-            _raise_for(chunk, shared, degree, pinned)
-    if single:
-        warn(otherwise or f"This series has {_REASONS[Status(statuses[0])]}.")
-        return
-    counts = {status: np.count_nonzero(statuses == status) for status in _REASONS}
+    raise_for_common_faults(data, degree, pinned)
+    if data.shape:
+        warn_of_statuses(statuses, f"See .status. {otherwise}")
+    elif otherwise:
+        warn(otherwise)
+    else:
+        raise ValueError(
+            f"The x lie too close together, or the weights too far apart, for degree {degree} in "
+            "float64. Lower the degree, or rescale them."
+        )
+
+
+def warn_of_statuses(statuses: NDArray[np.int8], advice: str) -> None:
+    counts = np.bincount(statuses, minlength=len(Status))
     reasons = ", ".join(
-        f"{count} with {_REASONS[s]} ({s.name})" for s, count in counts.items() if count
+        f"{counts[status]:,} with {reason} ({status.name})"
+        for status, reason in _REASONS.items()
+        if counts[status]
     )
-    warn(
-        f"{sum(counts.values())} of {len(statuses)} series have no result: {reasons}. See .status. {otherwise}".strip()
-    )
+    failed = np.count_nonzero(statuses)
+    warn(f"{failed:,} of {len(statuses):,} series have no result: {reasons}. {advice}".strip())
 
 
-def _raise_for(
-    chunk: Chunk, judged: tuple[bool, bool, bool], degree: int, pinned: NDArray | tuple
-) -> None:
-    """Raise for the first fault in those of the first series' x, y and weights that are `judged`."""
-    judge_x, judge_y, judge_w = judged[0], judged[1], judged[2] and chunk.weighting != UNWEIGHTED
-    x, y, w = chunk.x[0], chunk.y[0], chunk.w[0]
-    present = np.ones(len(y), bool)
-    for values, counts in ((x, judge_x), (y, judge_y), (w, judge_w)):
-        if counts:
-            present &= ~np.isnan(values)
-    if judge_w and chunk.weighting == SIGMAS:
-        present &= ~np.isinf(w)
-        _refuse(
-            present & ~(w > 1e-308),
-            "sigma",
-            w,
-            "Standard deviations must be positive; NaN drops a point.",
-        )
-    elif judge_w:
-        present &= w != 0
-        _refuse(
-            present & ((w < 0) | np.isinf(w)),
-            "weights",
-            w,
-            "Weights must be finite and not negative; 0 drops a point.",
-        )
-    for name, values, counts in (("x", x, judge_x), ("y", y, judge_y)):
-        if counts:
-            _refuse(
-                present & np.isinf(values),
-                name,
-                values,
-                "Replace each infinite value with NaN to drop its point.",
-            )
-    if not judge_x:
-        return
-    if not present.any():
+def raise_for_common_faults(data: Data, degree: int = 0, pinned: NDArray | tuple = ()) -> None:
+    """Raise for the first fault in those arguments that every series has in common."""
+    common = _common_arguments(data)
+    present = np.True_
+    for name, values in common.items():
+        weightless = {"weights": 0, "sigma": np.inf}.get(name, np.nan)
+        present = present & ~np.isnan(values) & (values != weightless)
+    for name, values in common.items():
+        lowest = {"weights": 0, "sigma": _SMALLEST_SIGMA}.get(name, -np.inf)
+        if (wrong := present & (np.isinf(values) | (values < lowest))).any():
+            index = int(wrong.argmax())
+            raise ValueError(f"{name}[{index}] is {_describe(values[index])}. {_FIXES[name]}")
+    if "x" in common:
+        _require_support(common["x"][present], degree, pinned)
+
+
+def _common_arguments(data: Data) -> dict[str, NDArray[np.float64]]:
+    # In a batch of one, what the series share cannot be told from what is each one's own.
+    if data.groups is not None or (data.shape and data.count == 1):
+        return {}
+    chunk, common = data.read(data.place(slice(0, 1))), {}
+    if data.weighting != UNWEIGHTED and data.w is not None and data.w.shared:
+        common["sigma" if data.weighting == SIGMAS else "weights"] = chunk.w[0]
+    if data.x.shared:
+        common["x"] = chunk.x[0]
+    if not data.shape:
+        common["y"] = chunk.y[0]
+    return common
+
+
+def _describe(value: float) -> str:
+    if value == 0:
+        return "zero"
+    return f"{'infinite' if np.isinf(value) else 'negative' if value < 0 else 'tiny'} ({value:g})"
+
+
+def _require_support(x: NDArray[np.float64], degree: int, pinned: NDArray | tuple) -> None:
+    if not len(x):
         raise ValueError(
-            "There are no points to fit: each is missing or has weight 0. Check x, y and the weights."
+            "There are no points: each is missing or has weight 0. Check x, y and the weights."
         )
-    if float(x[present].max()) - float(x[present].min()) == np.inf:
+    if float(x.max()) - float(x.min()) == np.inf:
         raise ValueError("The range of x is too wide for float64. Divide x by 4.")
-    distinct = len(np.union1d(x[present], pinned))
-    if distinct <= degree:
+    if (distinct := len(np.union1d(x, pinned))) <= degree:
+        which = "distinct x, with those of through," if len(pinned) else "distinct x"
         raise ValueError(
-            f"{distinct} distinct x{', with those of through,' if len(pinned) else ''} allow degree "
-            f"{distinct - 1} at most, not {degree}. Lower the degree, or add points at other x."
+            f"{distinct} {which} allow degree {distinct - 1} at most, not {degree}. "
+            "Lower the degree, or add points at other x."
         )
-
-
-def _refuse(wrong: NDArray[np.bool_], name: str, values: NDArray, fix: str) -> None:
-    if wrong.any():
-        index = int(wrong.argmax())
-        sort = (
-            "infinite" if np.isinf(values[index]) else "negative" if values[index] < 0 else "zero"
-        )
-        raise ValueError(f"{name}[{index}] is {sort} ({values[index]:g}). {fix}")

@@ -17,7 +17,7 @@ Basis = Literal["auto", "chebyshev", "legendre", "power"]  # In the order of the
 Metric = Literal["mse", "rmse", "nrmse", "nrmse_mean", "mae", "are", "r2"]
 Rule = Literal["min", "1se"]
 
-BASES = get_args(Basis)
+BASES, _RULES = get_args(Basis), get_args(Rule)
 _NO_POINTS = np.empty(0)
 
 
@@ -31,10 +31,14 @@ class Search(NamedTuple):
     basis: int = 0
 
 
+def is_number(value: Any, kind: type = Real) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool | np.timedelta64)
+
+
 def integer(value: Any, name: str, lowest: int, highest: int | None = None) -> int:
     if type(value) is not int:
         value = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
-        if isinstance(value, bool) or not isinstance(value, Integral):
+        if not is_number(value, Integral):
             raise KindError(f"{name} must be an integer, not {value!r:.60}.")
         value = int(value)
     if value < lowest or (highest is not None and value > highest):
@@ -58,44 +62,36 @@ def read_basis(basis: Any) -> int:
 
 
 def read_metrics(metrics: Any) -> tuple[str, ...]:
-    names = (
-        list(metrics)
-        if isinstance(metrics, Iterable) and not isinstance(metrics, str)
-        else [metrics]
-    )
+    several = isinstance(metrics, Iterable) and not isinstance(metrics, str)
+    names = list(metrics) if several and getattr(metrics, "ndim", 1) else [metrics]
     return tuple(dict.fromkeys(choice(name, "A metric", METRICS) for name in names or [None]))
 
 
 def read_search(max_degree: Any, metrics: Any, rule: Any, min_degree: Any, basis: Any) -> Search:
     highest = integer(max_degree, "max_degree", 0, MAX_DEGREE)
     lowest = integer(min_degree, "min_degree, which cannot exceed max_degree,", 0, highest)
-    return Search(
-        highest,
-        read_metrics(metrics),
-        choice(rule, "rule", get_args(Rule)),
-        lowest,
-        read_basis(basis),
-    )
+    rule = choice(rule, "rule", _RULES)
+    return Search(highest, read_metrics(metrics), rule, lowest, read_basis(basis))
 
 
 def read_degrees(degree: Any, shape: tuple[int, ...], pinned: int) -> int | NDArray[np.int64]:
     """One degree for all, or a flat array of each series' own."""
     if isinstance(degree, str):
-        raise ValueError(
-            f'degree must be an integer, an array of them or "auto", not {degree!r:.60}.'
-        )
-    if type(degree) is int or np.ndim(degree) == 0:
+        raise ValueError(f'degree must be an integer, an array or "auto", not {degree!r:.60}.')
+    if type(degree) is int or not isinstance(degree, Iterable) or getattr(degree, "ndim", 1) == 0:
         name = f"degree, to pass through {pinned} points," if pinned else "degree"
         return integer(degree, name, pinned, MAX_DEGREE)
-    degrees = np.asarray(degree)
-    if degrees.dtype.kind not in "iu":
+    degrees, gaps = column(degree, "degree")
+    if degrees.size and degrees.dtype.kind not in "iu":
         raise KindError(f"An array of degrees must hold integers, not {degrees.dtype}.")
     if degrees.shape != shape:
         raise ValueError(
             f"degree must be one integer or have the batch's shape {shape}, not {degrees.shape}."
         )
+    if gaps is not None and gaps.any():
+        raise ValueError("degree has a missing entry. Use -1 for a series that is to have no fit.")
     for extreme in (degrees.min(initial=0), degrees.max(initial=0)):
-        integer(extreme, "Each degree", -1, MAX_DEGREE)
+        integer(int(extreme), "Each degree", -1, MAX_DEGREE)
     degrees = degrees.astype(np.int64).ravel()
     return np.where(degrees < pinned, -1, degrees)
 
@@ -109,15 +105,9 @@ def read_fit_options(basis: Any, through: Any, coordinate: Coordinate) -> Option
         raise ValueError(
             f"through must be a list of (x, y) points, such as [(0, 0)], not {through!r:.60}."
         ) from None
-    places = column([x for x, _ in pairs], "through's x", times=True)
-    coordinate.require_same_kind(places, "through's x")
-    x, y = coordinate.inward(places.values), floats([y for _, y in pairs], "through's y")
-    if (
-        x.ndim != 1
-        or y.ndim != 1
-        or (places.gaps is not None and places.gaps.any())
-        or not np.isfinite([x, y]).all()
-    ):
+    x = coordinate.read([x for x, _ in pairs], "through's x")
+    y = floats([y for _, y in pairs], "through's y")
+    if x.ndim != 1 or y.ndim != 1 or not np.isfinite([x, y]).all():
         raise ValueError("Each point of through needs one finite x and one finite y.")
     if len(set(x)) < len(x):
         raise ValueError("through has two points at the same x. Keep one of them.")
@@ -125,14 +115,13 @@ def read_fit_options(basis: Any, through: Any, coordinate: Coordinate) -> Option
 
 
 def read_clip(clip: Any) -> tuple[float, float]:
-    sides = tuple(clip) if isinstance(clip, tuple | list | np.ndarray) else (clip, clip)
-    if len(sides) != 2 or not all(
-        side is None or (isinstance(side, Real) and not isinstance(side, bool) and float(side) > 0)
-        for side in sides
-    ):
+    """The limits below and above, which are infinite on a free side."""
+    given = clip.tolist() if isinstance(clip, np.ndarray) else clip
+    sides = given if isinstance(given, tuple | list) else (given, given)
+    if len(sides) != 2 or not all(side is None or (is_number(side) and side > 0) for side in sides):
         raise ValueError(
             "clip must be a positive number of standard deviations, or (below, above) with None "
             f"for a free side, not {clip!r:.60}."
         )
-    below, above = (np.inf if side is None else float(side) for side in sides)
+    below, above = floats([np.inf if side is None else side for side in sides], "clip").tolist()
     return below, above

@@ -1,6 +1,6 @@
 """x, y, weights and groups, checked and lined up as a batch of series."""
 
-import math
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -47,22 +47,15 @@ def read_series(
         raise ValueError("x and y must be sequences of points, not single values.")
     if groups is not None and len(shape) > 1:
         raise ValueError(f"With groups, x and y must be 1-D, but y has shape {shape}.")
-    axis = integer(axis, f"axis, for a y of shape {shape},", -len(shape), len(shape) - 1) % len(
-        shape
-    )
+    if type(axis) is not int or not -len(shape) <= axis < len(shape):
+        axis = integer(axis, f"axis, for a y of shape {shape},", -len(shape), len(shape) - 1)
+    axis %= len(shape)
     if coordinate is None:
         coordinate = Coordinate.of(x_column, time_unit)
     coordinate.require_same_kind(x_column, "x")
     x_rows = _x_rows(_lined_up(x_column, "x", shape, axis), coordinate)
-    y_rows = Rows(_moved(y_column, axis))
-    data = Data(
-        x_rows,
-        y_rows,
-        shape[:axis] + shape[axis + 1 :],
-        shape[axis],
-        coordinate=coordinate,
-        axis=axis,
-    )
+    y_rows, batch = Rows(_moved(y_column, axis)), shape[:axis] + shape[axis + 1 :]
+    data = Data(x_rows, y_rows, batch, shape[axis], coordinate=coordinate, axis=axis)
     data.weighting, name, given = weighting_of(weights, sigma)
     if data.weighting != UNWEIGHTED:
         data.w = Rows(_lined_up(column(given, name), name, shape, axis))
@@ -76,14 +69,15 @@ def read_series(
 
 def read_names(x: Any, y: Any, groups: Any) -> dict[str, str]:
     """The names that dataframe columns bring with them."""
-    names = {
-        role: getattr(given, "name", None)
+    return {
+        role: name
         for role, given in (("x", x), ("y", y), ("groups", groups))
+        if isinstance(name := getattr(given, "name", None), str) and name
     }
-    return {role: name for role, name in names.items() if isinstance(name, str) and name}
 
 
 def weighting_of(weights: Any, sigma: Any) -> tuple[int, str, Any]:
+    """The kernels' code for whichever was given, its name and its values."""
     if sigma is None:
         return (UNWEIGHTED if weights is None else WEIGHTS), "weights", weights
     if weights is not None:
@@ -103,20 +97,22 @@ def read_new_x(
     coordinate.require_same_kind(new, "x_new")
     given = new.values.shape
     if groups is not None:
-        if labels is None:
-            raise ValueError("This fit was made without groups, so leave groups= out.")
-        answer = given or np.shape(groups)
-        flat = _mapped(new, lambda part: np.broadcast_to(part, answer).reshape(-1))
-        matched = match_groups(groups, math.prod(answer), labels)
+        known = require_labels(labels)
+        if isinstance(groups, str) or not isinstance(groups, Sized):  # One label for every x.
+            answer, groups = given, np.repeat(np.array([groups]), new.values.size)
+        else:
+            answer = given or (len(groups) if getattr(groups, "ndim", 1) else 1,)
+        flat = new.map(lambda part: np.broadcast_to(part, answer).reshape(-1))
+        matched = match_groups(groups, flat.values.size, known)
         return Data(
-            _x_rows(flat, coordinate), None, shape, math.prod(answer), groups=matched
+            _x_rows(flat, coordinate), None, shape, flat.values.size, groups=matched
         ), answer
     if not shape or len(given) <= 1:
-        flat = _mapped(new, np.ravel)
+        flat = new.map(lambda part: part.reshape(-1))
         return Data(_x_rows(flat, coordinate), None, shape, flat.values.size), shape + given
     answer = (*shape, given[-1])
     try:
-        own = _mapped(new, lambda part: np.broadcast_to(part, answer))
+        own = new.map(lambda part: np.broadcast_to(part, answer))
     except ValueError:
         raise ValueError(
             f"For a batch of shape {shape}, x_new must be one value, 1-D, or of shape "
@@ -125,36 +121,37 @@ def read_new_x(
     return Data(_x_rows(own, coordinate), None, shape, given[-1]), answer
 
 
+def require_labels(labels: NDArray | None) -> NDArray:
+    if labels is None:
+        raise ValueError("This fit has no groups, so it knows no labels. Pick series with fit[i].")
+    return labels
+
+
 def _x_rows(x: Column, coordinate: Coordinate) -> Rows:
     plain = coordinate is NUMBERS or (coordinate.kind == "numbers" and not coordinate.shift)
     return Rows(x, None if plain else coordinate.inward)
 
 
-def _mapped(values: Column, change: Any) -> Column:
-    return Column(change(values.values), None if values.gaps is None else change(values.gaps))
-
-
 def _moved(values: Column, axis: int) -> Column:
     if axis == values.values.ndim - 1:
         return values
-    return _mapped(values, lambda part: np.moveaxis(part, axis, -1))
+    return values.map(lambda part: np.moveaxis(part, axis, -1))
 
 
 def _lined_up(values: Column, name: str, shape: tuple[int, ...], axis: int) -> Column:
+    """An argument with its sample axis last, as one row for all series or a row for each."""
     given, n = values.values.shape, shape[axis]
     if given == (n,):
         return values
     if given in ((), (1,)) and name != "x":
-        return _mapped(values, lambda part: np.broadcast_to(part, (n,)))
+        return values.map(lambda part: np.broadcast_to(part, (n,)))
     if len(given) == 1:
-        others = [k for k, length in enumerate(shape) if length == given[0]]
-        fix = (
-            f"If the points run along axis {others[0]}, pass axis={others[0]}."
-            if others
-            else "Give one for each point."
-        )
+        fix = "Give one for each point."
+        if given[0] in shape:
+            other = shape.index(given[0])
+            fix = f"If the points run along axis {other}, pass axis={other}."
         raise ValueError(
-            f"{name} has {given[0]} values, but y of shape {shape} has {n} points in each series. {fix}"
+            f"{name} has {given[0]} values, but y of shape {shape} has {n} points a series. {fix}"
         )
     padded = (1,) * (len(shape) - len(given)) + given
     fits = len(padded) == len(shape) and all(
@@ -165,4 +162,4 @@ def _lined_up(values: Column, name: str, shape: tuple[int, ...], axis: int) -> C
             f"{name} of shape {given} does not broadcast along y of shape {shape}. Make it 1-D, or "
             "give it y's shape. For several inputs, use fastpoly.multivariate."
         )
-    return _moved(_mapped(values, lambda part: np.broadcast_to(part, shape)), axis)
+    return _moved(values.map(lambda part: np.broadcast_to(part, shape)), axis)

@@ -28,16 +28,16 @@ def powers(model: Model) -> Floats:
     return out
 
 
-def node_places(terms: int) -> list[int]:
-    return [design_size(k) + NODE for k in range(1, terms)]
+def step_places(terms: int, part: int = NODE) -> list[int]:
+    """Where a design holds the nodes, or another part of each step."""
+    return [design_size(k) + part for k in range(1, terms)]
 
 
 def recentred(form: Form, middles: Floats) -> Form:
     """The same curves over x - middle, so that points between large x need no rounding."""
-    designs = np.array(
-        np.broadcast_to(form.designs_of(slice(None)), (len(middles), form.designs.shape[1]))
-    )
-    designs[:, node_places(form.terms)] -= middles[:, None]
+    designs = np.empty((len(middles), form.designs.shape[1]))
+    designs[:] = form.designs_of(slice(None))
+    designs[:, step_places(form.terms)] -= middles[:, None]
     return replace(form, designs=designs, design_of=None)
 
 
@@ -58,21 +58,19 @@ def sample(form: Form, low: Floats, high: Floats, t: Floats) -> Floats:
 def classical(model: Model, vander: Callable[[Floats, int], Floats]) -> Floats:
     """Interpolate at Chebyshev's points, where both classical bases are well conditioned."""
     form, t = model.form, chebpts1(model.form.terms)
+    padding = (np.arange(form.terms) > form.degrees[:, None]) & (form.statuses == 0)[:, None]
     with np.errstate(over="ignore", invalid="ignore"):
         coefficients = sample(form, *model.bounds.T, t) @ np.linalg.inv(vander(t, form.terms - 1)).T
-    coefficients[
-        (np.arange(form.terms) > form.degrees[:, None]) & (form.statuses == 0)[:, None]
-    ] = 0
-    coefficients[:, 0] += form.solutions[:, CENTRE]
+        coefficients[:, 0] += form.solutions[:, CENTRE]
+    coefficients[padding] = 0
     return coefficients
 
 
 def probes(model: Model) -> Floats:
     """For each series, x across its domain and at its nodes, which lie where the data do."""
     form, (low, high) = model.form, model.bounds.T[..., None]
-    nodes = np.broadcast_to(
-        form.designs_of(slice(None))[:, node_places(form.terms)], (len(low), form.terms - 1)
-    )
+    nodes = form.designs_of(slice(None))[:, step_places(form.terms)]
+    nodes = np.broadcast_to(nodes, (len(low), form.terms - 1))
     across = low + (high - low) * (0.5 + 0.5 * chebpts1(2 * form.terms))
     return np.clip(np.hstack([low, high, nodes, across]), low, high)
 

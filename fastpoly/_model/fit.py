@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Legendre, Polynomial
+from numpy.polynomial import Chebyshev
 from numpy.polynomial.chebyshev import chebvander
 from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike, NDArray
 
 from fastpoly._archive import Path, write_archive
-from fastpoly._inputs.options import Metric, integer
-from fastpoly._model import bases, calculus, report, scoring, storage, uncertainty
+from fastpoly._inputs.options import Metric, choice, integer
+from fastpoly._model import bases, calculus, conversion, report, scoring, storage, uncertainty
 from fastpoly._model.evaluation import at_new_x
 from fastpoly._model.formula import formula
 from fastpoly._model.model import Floats, Model
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 PerSeries = Any  # An array of the batch's shape, or a plain scalar for one series.
+
+_ROLES = ("x", "y", "groups")
 
 
 class Fit:
@@ -52,14 +54,23 @@ class Fit:
         return Model(Form.of_record(self._record, len(self.coef)))
 
     def __call__(self, x_new: ArrayLike, *, groups: ArrayLike | None = None) -> Any:
-        """Predictions: `B + x_new.shape`, or one for each row with `groups`."""
+        """Predictions: `B + x_new.shape`, or one for each row with `groups`.
+
+        >>> fp.fit([0, 1], [[0, 1], [0, 2]], 1)([2, 3])
+        array([[2., 3.],
+               [4., 6.]])
+        """
         return at_new_x(self._model, x_new, groups)
 
     def __repr__(self) -> str:
         return report.headline(self)
 
     def __getitem__(self, index: Any) -> "Fit":
-        """The fits at some positions of the batch."""
+        """The fits at some positions of the batch.
+
+        >>> fp.fit([0, 1], [[0, 1], [0, 2]], 1)[-1].coef
+        array([0., 2.])
+        """
         return Fit(self._model.take(index))
 
     def group(self, label: Any) -> "Fit":
@@ -76,9 +87,8 @@ class Fit:
         >>> fp.fit([0, 1], [0, 3], 1).named(x="hours").names
         {'x': 'hours'}
         """
-        return Fit(
-            replace(self._model, names={**self.names, **{k: str(v) for k, v in names.items()}})
-        )
+        added = {choice(role, "A role", _ROLES): str(name) for role, name in names.items()}
+        return Fit(replace(self._model, names=self.names | added))
 
     @property
     def names(self) -> dict[str, str]:
@@ -157,20 +167,22 @@ class Fit:
         """The weighted sum of squared residuals."""
         form = self._model.form
         with np.errstate(over="ignore"):
-            return self._model.shaped(
-                (form.solutions[:, RESIDUAL_NORM] / form.header(ROOT_SCALE)) ** 2
-            )
+            norms = form.solutions[:, RESIDUAL_NORM] / form.header(ROOT_SCALE)
+            return self._model.shaped(norms**2)
 
     @cached_property
     def residual_std(self) -> PerSeries:
-        """sqrt(rss / dof)."""
-        return self._model.shaped(self._model.scaled_noise / self._model.form.header(ROOT_SCALE))
+        """sqrt(rss / dof), or NaN where `dof` is 0."""
+        model = self._model
+        with np.errstate(over="ignore"):
+            return model.shaped(model.scaled_noise / model.form.header(ROOT_SCALE))
 
     @cached_property
     def r2(self) -> PerSeries:
         """The share of y's variance that the fit explains, or NaN if y is constant."""
         residual, total = self._model.form.solutions[:, [RESIDUAL_NORM, TOTAL_NORM]].T
-        return self._model.shaped(1 - (residual / np.where(total > 0, total, np.nan)) ** 2)
+        with np.errstate(all="ignore"):
+            return self._model.shaped(np.where(total > 0, 1 - (residual / total) ** 2, np.nan))
 
     @cached_property
     def stderr(self) -> Floats:
@@ -238,7 +250,7 @@ class Fit:
         >>> fp.fit([0, 1, 2], [0, 1, 4], 2).deriv()(3)
         6.0
         """
-        return Derivative(self._model, integer(order, "order", 0))
+        return Derivative(self._model, 0).deriv(order)
 
     def integrate(self, a: ArrayLike, b: ArrayLike) -> PerSeries:
         """The integral from a to b.
@@ -272,23 +284,7 @@ class Fit:
         >>> fp.fit([0, 1, 2], [1, 3, 5], 1).to_numpy(np.polynomial.Polynomial).coef
         array([1., 2.])
         """
-        self._model.require_single("to_numpy")
-        if not (isinstance(kind, type) and issubclass(kind, Polynomial.__mro__[1])):
-            raise TypeError(
-                f"kind must be a class of numpy.polynomial, such as Chebyshev, not {kind!r:.60}."
-            )
-        terms, (low, high) = self.degree + 1, self.domain
-        domain = [low, high] if high > low else None
-        series: Any
-        if kind is Polynomial:
-            series = Polynomial(self.coef[:terms])
-        elif kind is Legendre:
-            series = Legendre(self.legendre[:terms], domain)
-        else:
-            series = Chebyshev(self.chebyshev[:terms], domain)
-            series = series if kind is Chebyshev else series.convert(domain, kind)
-        report.warn_unless_held(self._model, series, f"A {kind.__name__} series")
-        return series
+        return conversion.to_numpy(self._model, kind)
 
     def formula(self, language: Literal["python", "c", "excel"], variable: str = "x") -> str:
         """One fit as a nested expression that keeps its digits, unlike one made from `coef`.
@@ -355,10 +351,16 @@ class Derivative:
         self._model, self.order = model, order
 
     def __call__(self, x_new: ArrayLike, *, groups: ArrayLike | None = None) -> Any:
-        return at_new_x(self._model, x_new, groups, self.order)
+        vanishing = self._model.form.terms  # From this order on, every derivative is zero.
+        return at_new_x(self._model, x_new, groups, min(self.order, vanishing))
 
     def __repr__(self) -> str:
         return f"Derivative {self.order} of: {Fit(self._model)!r}"
 
     def deriv(self, order: int = 1) -> "Derivative":
+        """A further derivative.
+
+        >>> fp.fit([0, 1, 2], [0, 1, 4], 2).deriv().deriv(2).order
+        3
+        """
         return Derivative(self._model, self.order + integer(order, "order", 0))

@@ -1,7 +1,9 @@
 """The fitted form together with what gives it meaning for the user."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,18 @@ from numpy.typing import NDArray
 
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.groups import match_groups
+from fastpoly._inputs.series import require_labels
 from fastpoly._routes.form import Form
-from fastpoly.kernels.form import COLUMN, COUNT, HIGH, LOW, RESIDUAL_NORM, TOTAL_NORM, design_size
+from fastpoly.kernels.form import (
+    COEFFICIENTS,
+    COLUMN,
+    COUNT,
+    HIGH,
+    LOW,
+    RESIDUAL_NORM,
+    TOTAL_NORM,
+    design_size,
+)
 from fastpoly.kernels.tiles import UNWEIGHTED
 
 Floats = NDArray[np.float64]
@@ -18,6 +30,8 @@ Floats = NDArray[np.float64]
 
 class UnknownLabelError(KeyError, ValueError):
     """A label that names no group."""
+
+    __str__ = ValueError.__str__  # KeyError's would quote the message.
 
 
 @dataclass
@@ -63,37 +77,68 @@ class Model:
         size = np.sqrt(self.form.header(COUNT)) if self.pinned else root_weight
         return self.form.solutions[:, TOTAL_NORM] / size
 
+    @property
+    def design(self) -> Floats:
+        """That of the first series, for members that need one fit."""
+        return self.form.designs_of(slice(0, 1))[0]
+
     def require_single(self, member: str) -> None:
         if self.shape:
             pick = "fit[i]" if self.labels is None else "fit.group(label)"
             raise ValueError(
-                f"{member} needs one fit, but this is a batch of shape {self.shape}. Pick one with {pick}."
+                f"{member} needs one fit, not a batch of shape {self.shape}. Pick one with {pick}."
             )
         if self.form.statuses[0]:
             raise ValueError(f"{member} needs a fit, but this series has none. See its status.")
 
     def position_of(self, label: Any) -> int:
-        if self.labels is None:
-            raise ValueError("This fit was made without groups. Pick a series with fit[i].")
-        sizes = np.diff(match_groups([label], 1, self.labels).edges)
-        if not sizes.any():
-            raise UnknownLabelError(
-                f"There is no group {label!r:.60}. The labels are in fit.groups."
-            )
-        return int(sizes.argmax())
+        labels = require_labels(self.labels)
+        if isinstance(label, Hashable):
+            sizes = np.diff(match_groups([label], 1, labels).edges)
+            if sizes.any():
+                return int(sizes.argmax())
+        raise UnknownLabelError(f"There is no group {label!r:.60}. The labels are in fit.groups.")
 
     def take(self, index: Any) -> "Model":
-        if not self.shape:
-            raise TypeError("This is one fit, not a batch, so it cannot be indexed.")
-        if len(self.shape) == 1 and type(index) is int:
-            series = np.array(range(self.shape[0])[index])
-        else:
-            series = np.arange(len(self.form.statuses)).reshape(self.shape)[index]
+        series = self._positions(index)
         labels = None if self.labels is None or series.ndim != 1 else self.labels[series]
-        last = self.axis == len(self.shape)
-        axis, kept = series.ndim if last else min(self.axis, series.ndim), None
+        if labels is not None and len(np.unique(series)) < len(series):
+            labels = None  # A label that names two fits could pick neither.
+        axis, kept = self._axis_after(index, series.ndim), None
         if self.kept is not None and self.labels is None:
             kept = np.moveaxis(self.kept, self.axis, -1)[np.unravel_index(series, self.shape)]
             kept = np.moveaxis(kept, -1, axis)
-        form = self.form.take(np.ravel(series))
+        form = _trimmed(self.form.take(np.ravel(series)))
         return replace(self, form=form, shape=series.shape, labels=labels, axis=axis, kept=kept)
+
+    def _positions(self, index: Any) -> NDArray[np.int64]:
+        if not self.shape:
+            raise TypeError("This is one fit, not a batch, so it cannot be indexed.")
+        try:
+            if len(self.shape) == 1 and type(index) is int:  # In a time that ignores the batch.
+                return np.array(range(self.shape[0])[index])
+            return np.arange(len(self.form.statuses)).reshape(self.shape)[index]
+        except (IndexError, TypeError, ValueError):
+            fix = "" if self.labels is None else " For a label, use fit.group(label)."
+            raise IndexError(
+                f"{index!r:.60} is no position in a batch of shape {self.shape}.{fix}"
+            ) from None
+
+    def _axis_after(self, index: Any, ndim: int) -> int:
+        """Where the points lie in the same part of y, whose batch has `ndim` axes."""
+        if self.axis == len(self.shape):
+            return ndim
+        parts = index if isinstance(index, tuple) else (index,)
+        leading = takewhile(lambda part: part is not ..., parts[: self.axis])
+        return min(self.axis - sum(isinstance(part, Integral) for part in leading), ndim)
+
+
+def _trimmed(form: Form) -> Form:
+    """Without the padding that only the rest of the batch needed."""
+    terms = int(form.degrees.max(initial=0)) + 1
+    if terms == form.terms or not len(form.degrees):
+        return form
+    places = np.arange(form.solutions.shape[1]) - COEFFICIENTS
+    solutions = form.solutions.compress((places < 0) | (places % form.terms < terms), axis=1)
+    designs = form.designs[:, : design_size(terms)].copy()
+    return replace(form, terms=terms, designs=designs, solutions=solutions)

@@ -1,6 +1,6 @@
 """A fit in words and tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,17 @@ _MEMBERS = ("degree", "n_used", "r2", "residual_std")
 
 
 def headline(fit: Any) -> str:
-    if not fit.shape:
-        if fit.status:
-            return f"No fit: {fit.status.name}"
-        return f"Degree {fit.degree} fit to {counted(fit.n_used, 'point')}: r2 {fit.r2:.6g}, residual_std {fit.residual_std:.6g}"
+    if fit.shape:
+        return _batch_headline(fit)
+    if fit.status:
+        return f"No fit: {fit.status.name}"
+    return (
+        f"Degree {fit.degree} fit to {counted(fit.n_used, 'point')}: "
+        f"r2 {fit.r2:.6g}, residual_std {fit.residual_std:.6g}"
+    )
+
+
+def _batch_headline(fit: Any) -> str:
     degrees, failed = fit.degree[fit.status == 0], np.count_nonzero(fit.status)
     text = f"{counted(fit.status.size, 'fit')} of shape {fit.shape}"
     if len(degrees):
@@ -31,30 +38,34 @@ def headline(fit: Any) -> str:
 def warn_unless_held(model: Model, rival: Callable[[Floats], Floats], what: str) -> None:
     if (digits := digits_kept(model, rival)) < 8:
         warn(
-            f"{what} holds this fit to only {digits:.0f} digits. Predict by calling the fit, or with its formula()."
+            f"{what} holds this fit to only {counted(int(digits), 'digit')}. Predict by calling "
+            "the fit, or with its formula()."
         )
 
 
 def summary(fit: Any) -> str:
-    if fit.shape:
-        count = min(fit.status.size, _ROWS_SHOWN)
-        columns = [getattr(fit, name).flat[:count].tolist() for name in _MEMBERS]
-        statuses = [Status(code).name for code in fit.status.flat[:count]]
-        rows = list(zip(series_names(fit.groups, count), *columns, statuses, strict=True))
-        more = f"\n... and {fit.status.size - count:,} more: see to_frame()" * (
-            fit.status.size > count
-        )
-        return f"{headline(fit)}\n{table(['series', *_MEMBERS, 'status'], rows)}{more}"
-    if fit.status:
+    if not fit.shape and fit.status:
         return headline(fit)
+    return "\n".join([headline(fit), *(_series_lines if fit.shape else _term_lines)(fit)])
+
+
+def _series_lines(fit: Any) -> Iterator[str]:
+    count = min(fit.status.size, _ROWS_SHOWN)
+    columns = [getattr(fit, name).flat[:count].tolist() for name in _MEMBERS]
+    statuses = [Status(code).name for code in fit.status.flat[:count]]
+    rows = zip(series_names(fit.groups, count), *columns, statuses, strict=True)
+    yield table(["series", *_MEMBERS, "status"], list(rows))
+    if fit.status.size > count:
+        yield f"... and {fit.status.size - count:,} more: see to_frame()"
+
+
+def _term_lines(fit: Any) -> Iterator[str]:
     warn_unless_held(fit._model, Polynomial(fit.coef), "coef")
-    terms = ["1", "x", *(f"x^{k}" for k in range(2, fit.degree + 1))][: fit.degree + 1]
-    rows = list(
-        zip(terms, fit.coef.tolist(), fit.stderr.tolist(), fit.pvalue.tolist(), strict=False)
-    )
-    name = printable(fit.names.get("x", "time"))
-    note = f"\nx is {name} in {fit.time_unit} from {fit.origin}" if fit.time_unit else ""
-    return f"{headline(fit)}\n{table(['term', 'coef', 'stderr', 'pvalue'], rows)}{note}"
+    terms = [{0: "1", 1: "x"}.get(k, f"x^{k}") for k in range(fit.degree + 1)]
+    rows = zip(terms, fit.coef, fit.stderr, fit.pvalue, strict=True)
+    yield table(["term", "coef", "stderr", "pvalue"], list(rows))
+    if fit.time_unit:
+        yield f"x is {printable(fit.names.get('x', 'time'))} in {fit.time_unit} from {fit.origin}"
 
 
 def frame(fit: Any) -> Any:

@@ -1,14 +1,15 @@
 """Standard errors, covariances, p-values and intervals, all from the triangular factor."""
 
+import math
 from collections.abc import Callable
-from numbers import Real
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastpoly._inputs.columns import floats
+from fastpoly._inputs.columns import broadcast, floats
 from fastpoly._inputs.data import NO_EDGES, Data
-from fastpoly._inputs.options import choice
+from fastpoly._inputs.options import choice, is_number
 from fastpoly._inputs.series import read_new_x, weighting_of
 from fastpoly._limits import require_memory
 from fastpoly._model.evaluation import cost_of, leverage_kernel, over_points, plain, values_kernel
@@ -43,28 +44,29 @@ def _from_factors(
             factors /= np.where(sizes > 0, sizes, 1)[:, None]
             out[span] = combine(factors, sizes * deviations[span, None])
 
-    shared = len(form.designs) == 1 and not form.degrees.strides[0]
-    cost, most = (
-        (out[:1].size, None) if shared else (20 * terms**2 + terms**3 / 8, 2**18 // terms**2)
-    )
-    run(task, spans(len(out), cost, most), None)
+    if len(form.designs) == 1 and not form.degrees.strides[0]:  # One factor serves a whole chunk.
+        chunks = spans(len(out), math.prod(shape))
+    else:
+        chunks = spans(len(out), 20 * terms**2 + terms**3 / 8, most=2**18 // terms**2)
+    run(task, chunks, None)
     return out
 
 
 def standard_errors(model: Model) -> Floats:
-    return _from_factors(
-        model, (model.form.terms,), lambda f, s: s * np.sqrt(np.einsum("skj,skj->sj", f, f))
-    )
+    def combine(factors: Floats, sizes: Floats) -> Floats:
+        return sizes * np.sqrt(np.einsum("skj,skj->sj", factors, factors))
+
+    return _from_factors(model, (model.form.terms,), combine)
 
 
 def covariances(model: Model) -> Floats:
+    def combine(factors: Floats, sizes: Floats) -> Floats:
+        return sizes[:, :, None] * (factors.mT @ factors) * sizes[:, None]
+
     count, terms = len(model.form.statuses), model.form.terms
-    require_memory(
-        8 * count * terms**2, f"{count:,} covariances", "Take them for fit[i:j], a part at a time."
-    )
-    return _from_factors(
-        model, (terms, terms), lambda f, s: s[:, :, None] * (f.mT @ f) * s[:, None]
-    )
+    way_out = "Take them for fit[i:j], a part at a time."
+    require_memory(8 * count * terms**2, f"{count:,} covariances", way_out)
+    return _from_factors(model, (terms, terms), combine)
 
 
 def p_values(model: Model, coefficients: Floats, errors: Floats) -> Floats:
@@ -75,9 +77,8 @@ def p_values(model: Model, coefficients: Floats, errors: Floats) -> Floats:
     def task(span: slice) -> None:
         with np.errstate(all="ignore"):
             t = -np.abs(coefficients[span] / errors[span])
-        out[span] = 2 * (
-            special.ndtr(t) if model.weighting == SIGMAS else special.stdtr(dof[span], t)
-        )
+        tail = special.ndtr(t) if model.weighting == SIGMAS else special.stdtr(dof[span], t)
+        out[span] = 2 * tail
 
     run(task, spans(len(out), 200 * model.form.terms), None)
     return out
@@ -86,50 +87,59 @@ def p_values(model: Model, coefficients: Floats, errors: Floats) -> Floats:
 def interval(
     model: Model, x: Any, level: float, kind: str, weights: Any, sigma: Any, groups: Any
 ) -> tuple[Any, Any]:
-    from scipy import special
-
-    if not isinstance(level, Real) or not 0 < level < 1:
+    if not is_number(level) or not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r:.60}.")
     predicting = choice(kind, "kind", ("confidence", "prediction")) == "prediction"
     data, shape = read_new_x(x, model.shape, model.coordinate, groups, model.labels)
-    form, tail = model.form, (1 - level) / 2
-    require_memory(
-        32 * data.size, f"{data.size:,} intervals", "Take fewer points or series at a time."
-    )
+    way_out = "Take fewer points or series at a time."
+    require_memory(32 * data.size, f"{data.size:,} intervals", way_out)
+
+    middle = over_points(data, values_kernel(model.form), cost_of(model.form))
+    with np.errstate(all="ignore"):
+        half = _root_leverages(model, data) * _at_each_point(data, noise(model))
+        if predicting:
+            np.hypot(half, _new_noise(model, data, weights, sigma, shape), out=half)
+        half *= _at_each_point(data, _quantiles(model, float(level)))
+        lower, upper = middle - half, np.add(middle, half, out=half)
+    return plain(lower.reshape(shape)), plain(upper.reshape(shape))
+
+
+def _root_leverages(model: Model, data: Data) -> Floats:
+    """A row for each series, or one for all if they share their design, degree and new x."""
+    form = model.form
+    if len(form.designs) == 1 < data.count and data.shares_design and not np.ptp(form.degrees):
+        form, data = form.take(slice(0, 1)), replace(data, shape=())
+    return over_points(data, leverage_kernel(form), cost_of(form) * (1 + form.terms / 2))
+
+
+def _quantiles(model: Model, level: float) -> Floats:
+    """How many standard errors each series' bounds lie from its curve."""
+    from scipy import special
+
     if model.weighting == SIGMAS:
-        width = -special.ndtri(tail) * noise(model)
-    else:
-        dof, each = np.unique(model.dof, return_inverse=True)
-        width = -special.stdtrit(dof, tail)[each] * noise(model)
-
-    half = over_points(data, leverage_kernel(form), cost_of(form) * (1 + form.terms / 2))
-    if predicting:
-        new_noise = _new_noise(model, weights, sigma, shape).reshape(half.shape)
-        half = np.hypot(half, new_noise / _at_each_point(data, form.header(ROOT_SCALE)))
-    middle = over_points(data, values_kernel(form), cost_of(form))
-    with np.errstate(over="ignore", invalid="ignore"):
-        half *= _at_each_point(data, width)
-        return plain((middle - half).reshape(shape)), plain(
-            np.add(middle, half, out=half).reshape(shape)
-        )
+        return np.full(len(model.form.statuses), -special.ndtri((1 - level) / 2))
+    dof, each = np.unique(model.dof, return_inverse=True)
+    return -special.stdtrit(dof, (1 - level) / 2)[each]
 
 
-def _new_noise(model: Model, weights: Any, sigma: Any, shape: tuple[int, ...]) -> Floats:
+def _new_noise(
+    model: Model, data: Data, weights: Any, sigma: Any, shape: tuple[int, ...]
+) -> Floats:
+    """The standard deviation of each new point. A known sigma is never rescaled."""
     weighting, name, given = weighting_of(weights, sigma)
     if weighting == UNWEIGHTED and model.weighting != UNWEIGHTED:
         raise ValueError(
-            "A weighted fit's prediction interval needs the noise of the new points. Pass their weights= or sigma=."
+            "A weighted fit's prediction interval needs the noise of the new points. "
+            "Pass their weights= or sigma=."
         )
     values = floats(1 if given is None else given, name)
     if (values < 0).any():
-        raise ValueError(f"{name} must not be negative.")
-    try:
-        with np.errstate(divide="ignore"):
-            return np.broadcast_to(values if weighting == SIGMAS else values**-0.5, shape)
-    except ValueError:
-        raise ValueError(
-            f"{name} must broadcast to the shape {shape} of the bounds, not {values.shape}."
-        ) from None
+        raise ValueError(f"{name} must not be negative. Use NaN where it is unknown.")
+    deviations = broadcast(values if weighting == SIGMAS else values**-0.5, shape, name)
+    deviations = deviations.reshape(data.count if data.groups is None else 1, data.n)
+    if weighting == SIGMAS:
+        return deviations
+    return deviations * _at_each_point(data, noise(model) / model.form.header(ROOT_SCALE))
 
 
 def _at_each_point(data: Data, by_series: Floats) -> Floats:
