@@ -52,6 +52,8 @@ WITH_HEADER = [
     "Title, with a comma\n\nx,y\n1,2.5\n\n  \n,\n2,-4.25\n3,1000\n\n",
     "Exported,2024-01-05\nRows,3\n\nx,y\n(s),[m]\n1,2.5\n2,-4.25\n3,1000\n",
     "Title,,\nname,x,y\n,s,m\na,1,2.5\nb,2,-4.25\nc,3,1000\n",
+    "x,y\ns,m\n1,2.5\n2,-4.25\n3,1000\n",
+    "x;y\n°C;km/h\n1;2,5\n2;-4,25\n3;1000\n",
     '# a "comment\nx,y\n1,2.5\n#9,9\n2,-4.25\n  # another\n3,1000\n',
     "# x y\n1 2.5\n2 -4.25\n3 1000\n",
     "#x,y\n1,2.5\n2,-4.25\n3,1000\n",
@@ -80,6 +82,11 @@ def test_every_spelling_gives_the_same_points(read, text):
 @pytest.mark.parametrize("name", ["T (°C)", "µm", "Größe", "Coût €", "m²"])
 def test_encodings(read, encoding, name):
     assert names(read(f"x;{name}\n1;2\n3;4\n".encode(encoding))) == ["x", name]
+
+
+def test_a_doubtful_header_is_not_taken_in_silence(read):
+    with pytest.warns(UserWarning, match="line 2 is taken as the header, and line 1 as a title"):
+        assert names(read("length,age\nfurlongs,fortnights\n1,2\n")) == ["furlongs", "fortnights"]
 
 
 def test_standard_input(monkeypatch):
@@ -208,6 +215,7 @@ def test_rows_stay_as_written(read):
     assert rows.to_dict("list") == {"id": ["007", "NA", "true"], "x": ["1,50", "?", "1e3"]}
 
 
+@pytest.mark.filterwarnings("ignore:line . is taken as the header")
 @settings(max_examples=300)
 @given(
     st.sampled_from(WITH_HEADER + WITHOUT_HEADER),

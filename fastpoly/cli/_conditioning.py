@@ -11,6 +11,7 @@ import fastpoly as fp
 from fastpoly._text import counted
 from fastpoly.cli._data import FILE_HELP, Missing, Name, open_table
 from fastpoly.cli._json import members
+from fastpoly.cli._kinds import WHOLE
 from fastpoly.cli._layout import paragraph, table
 from fastpoly.cli._output import PlotOutput, Report
 from fastpoly.cli._search import DEFAULT_MAX_DEGREE
@@ -26,9 +27,7 @@ def conditioning(
     x: Annotated[Name, Parameter(help="The default is the first of numbers or dates.")] = None,
     y: Annotated[Name, Parameter(help="The default is random noise.")] = None,
     missing: Missing = (),
-    max_degree: Annotated[int, Parameter(metavar="N", help="The highest degree.")] = (
-        DEFAULT_MAX_DEGREE
-    ),
+    max_degree: Annotated[int, WHOLE, Parameter(help="The last degree.")] = (DEFAULT_MAX_DEGREE),
     output: PlotOutput = PlotOutput(),
 ) -> None:
     """See how many digits each way of fitting keeps on your x.

@@ -13,7 +13,8 @@ from cyclopts import Group, Parameter
 from numpy.typing import NDArray
 
 from fastpoly._text import counted
-from fastpoly.cli._search import DEFAULT_MAX_DEGREE, Words
+from fastpoly.cli._kinds import Words
+from fastpoly.cli._search import DEFAULT_MAX_DEGREE
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -8,19 +8,18 @@ from cyclopts import Group, Parameter
 
 import fastpoly as fp
 from fastpoly._text import counted
+from fastpoly.cli._kinds import WHOLE, Words
 
 DEFAULT_MAX_DEGREE = 19
-
-Words = Annotated[tuple[str, ...], Parameter(consume_multiple=1, show_default=False)]
 
 
 @Parameter(name="*", group=Group("Choosing the degree", sort_key=2))
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    max_degree: Annotated[int | None, Parameter(metavar="N")] = None
+    max_degree: Annotated[int | None, WHOLE] = None
     """The highest degree to try. The default is 19, or less for several --x."""
 
-    min_degree: Annotated[int, Parameter(metavar="N")] = 0
+    min_degree: Annotated[int, WHOLE] = 0
     """The lowest degree that may win."""
 
     metric: Annotated[Words, Parameter(metavar="NAME...")] = ()
@@ -33,7 +32,7 @@ class Search:
     """5 shuffled folds (the default), 5x3 to repeat them, loo, holdout:0.45, blocks:5, forward:5
     or train-blocks:5."""
 
-    seed: Annotated[int, Parameter(metavar="N")] = 0
+    seed: Annotated[int, WHOLE] = 0
     """Seeds the shuffle of the folds."""
 
     def arguments(self, default_max_degree: int = DEFAULT_MAX_DEGREE) -> dict[str, Any]:

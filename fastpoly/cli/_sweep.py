@@ -14,11 +14,14 @@ from fastpoly._extras import require
 from fastpoly._limits import require_memory
 from fastpoly._text import counted
 from fastpoly.cli._json import members
+from fastpoly.cli._kinds import WHOLE
 from fastpoly.cli._layout import figure, paragraph, table
 from fastpoly.cli._output import PlotOutput, Report
 from fastpoly.cli._search import Search
 from fastpoly.cli._terminal import computing, note
 from fastpoly.cli.truth import Truth
+
+Ends = Annotated[tuple[float, float], Parameter(metavar="LOW HIGH", show_default="-1 1")]
 
 _RUNNING = Group("Running", sort_key=4)
 _MEMBERS = (
@@ -34,22 +37,19 @@ class Study:
     truth: Annotated[str, Parameter(allow_leading_hyphen=True, metavar="FORMULA")] = "-x**2"
     """The true curve, in x, pi, arithmetic and NumPy's ufuncs such as sin and exp."""
 
-    range: Annotated[tuple[float, float], Parameter(metavar="LOW HIGH", show_default="-1 1")] = (
-        -1,
-        1,
-    )
+    range: Ends = (-1, 1)
     """The ends of x."""
 
-    points: Annotated[int, Parameter(metavar="N", validator=Number(gte=2))] = 100
+    points: Annotated[int, WHOLE, Parameter(validator=Number(gte=2))] = 100
     """Points on an even grid."""
 
-    test_points: Annotated[int | None, Parameter(metavar="N", validator=Number(gte=1))] = None
+    test_points: Annotated[int | None, WHOLE, Parameter(validator=Number(gte=1))] = None
     """Test on this many new, uniform points instead of on folds."""
 
     noise: Annotated[float, Parameter(metavar="SD")] = 0.05
     """The standard deviation of the noise."""
 
-    seeds: Annotated[int, Parameter(metavar="N", validator=Number(gte=1))] = 10_000
+    seeds: Annotated[int, WHOLE, Parameter(validator=Number(gte=1))] = 10_000
     """How many data sets to draw."""
 
     def __post_init__(self) -> None:
@@ -73,7 +73,7 @@ def sweep(
     study: Study = Study(),
     search: Search = Search(),
     output: PlotOutput = PlotOutput(),
-    verify: Annotated[int, Parameter(group=_RUNNING, metavar="N", validator=Number(gte=0))] = 3,
+    verify: Annotated[int, WHOLE, Parameter(group=_RUNNING, validator=Number(gte=0))] = 3,
     scheduler: Annotated[str | None, Parameter(group=_RUNNING, metavar="ADDRESS")] = None,
 ) -> None:
     """Simulate noisy data many times, and see which degree wins.
