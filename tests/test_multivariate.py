@@ -176,6 +176,7 @@ def test_categories_become_indicators_and_columns_match_by_name(table_of):
     want = peer.predict(pd.DataFrame(new)[:1])[0]
     assert_allclose(model(table_of(new)), [want, np.nan, np.nan], rtol=1e-12)
     assert model([2, "c"]) == pytest.approx(want, rel=1e-12)
+    assert model(pd.DataFrame(new).iloc[0]) == pytest.approx(want, rel=1e-12)
     with pytest.raises(ValueError, match="no column 'site'"):
         model({"dose": [1.0]})
 
@@ -218,6 +219,7 @@ def test_bad_series_get_statuses_and_one_warning(verb):
         (np.eye(2), [1, np.inf], None, "infinite"),
         (np.eye(2), [1, 2], [1, -1], "negative"),
         (np.eye(2) * 1j, [1, 2], None, "complex"),
+        ([[1e308], [-1e308]], [1, 2], None, "overflow"),
         ({"a": [1, "two"]}, [1, 2], None, "mixes text"),
         (pd.DataFrame(np.eye(2), columns=["a", "a"]), [1, 2], None, "same name"),
         (np.eye(2, 3000), [1, 2], None, "limit of 2,000 terms"),

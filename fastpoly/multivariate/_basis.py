@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpoly._inputs.coordinate import Coordinate
+from fastpoly.multivariate._kernels import choose_nodes, expand, tabulate
 from fastpoly.multivariate._terms import Terms
 
 Floats = NDArray[np.float64]
@@ -29,42 +30,21 @@ class Basis(NamedTuple):
 
     @classmethod
     def on(cls, x: Floats, roots: Floats, degree: int) -> "Basis":
-        """Start at the point nearest the mean, then go to where the last polynomial is largest."""
-        nodes, peaks = np.empty((2, len(roots), len(x), degree))
-        features, weights = np.arange(len(x)), roots * roots
-        means = weights / weights.sum(1, keepdims=True) @ x.T
-        sizes = roots[:, None]
-        places = np.where(sizes > 0, abs(x - means[..., None]), np.inf).argmin(2)
-        for k in range(degree):
-            nodes[..., k] = x[features, places]
-            sizes = abs(x - nodes[..., k, None]) * sizes
-            places, peaks[..., k] = sizes.argmax(2), sizes.max(2)
-            if k + 1 < degree:
-                sizes *= unit_scales(peaks[..., k, None])
-        return cls(nodes, unit_scales(peaks))
+        basis = cls(*np.empty((2, len(roots), len(x), degree)))
+        choose_nodes(x, np.ascontiguousarray(roots), *basis)
+        return basis
 
-    def columns(self, terms: Terms, x: Floats, roots: Floats | float, out: Floats) -> Floats:
-        """Fill (design, term, point) with the members' values, times the roots of the weights."""
-        factors = (x[:, None] - self.nodes[..., None]) * self.scales[..., None]
-        out[:, 0] = roots
-        for span, parents, features, steps in terms.levels:
-            np.multiply(out.take(parents, 1), factors[:, features, steps], out[:, span])
-        return out
+    def tabulate(self, terms: Terms, x: Floats, roots: Floats | float, spare: int = 0) -> Floats:
+        """(design, term, point): the members' weighted values, with `spare` rows after them."""
+        table = np.empty((len(self.nodes), terms.size + spare, x.shape[1]))
+        table[:, 0] = roots
+        tabulate(terms.tree, *self, np.ascontiguousarray(x), table)
+        return table
 
     def monomials(self, terms: Terms, coordinates: Sequence[Coordinate]) -> Floats:
         """(design, member, monomial): the members in powers of the user's own inputs."""
-        offsets, units = (
-            np.array([(one.offset, one.unit) for one in coordinates], float).reshape(-1, 2).T
-        )
-        slopes = self.scales * units[:, None]
-        constants = self.scales * (self.nodes + offsets[:, None])
-        # A last column of zeros stands for the quotients that do not exist.
-        table = np.zeros((len(self.nodes), terms.size, terms.size + 1))
-        table[:, 0, 0] = 1
-        for span, parents, features, steps in terms.levels:
-            table[:, span, :-1] = (
-                slopes[:, features, steps, None]
-                * table[:, parents[:, None], terms.quotients[features]]
-                - constants[:, features, steps, None] * table[:, parents, :-1]
-            )
-        return table[..., :-1]
+        offsets = np.array([one.offset for one in coordinates], float)[:, None]
+        units = np.array([one.unit for one in coordinates], float)[:, None]
+        table = np.zeros((len(self.nodes), terms.size, terms.size))
+        expand(terms.tree, -self.scales * (self.nodes + offsets), self.scales * units, table)
+        return table

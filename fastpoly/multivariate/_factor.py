@@ -13,27 +13,31 @@ from fastpoly._status import warn
 from fastpoly._threads import run
 from fastpoly.kernels.factor import NEGLIGIBLE, orthogonalise_rows
 from fastpoly.multivariate._basis import Basis, Floats
+from fastpoly.multivariate._kernels import invert, review
 from fastpoly.multivariate._terms import Terms
 
 _LEAST_NEW_SHARE = 1e-11  # Of a term's norm. With less beyond the earlier terms, it is dropped.
 _FEWEST_DIGITS = 8
-_PANEL = 32
+_PANEL, _WIDEST_WHOLE = 32, 100
 _VALUES_IN_A_SLAB = 2**16
 
 
 class Factored(NamedTuple):
     basis: Basis
-    triangle: Floats  # R, with the identity's row and column at each dropped term.
-    inverse: Floats  # R's, with zeros at the dropped terms.
+    triangle: Floats  # The transposed R of the basis, once each member is divided by its norm.
+    norms: Floats
+    inverse: Floats  # From the basis to the orthonormal one, with zeros at the dropped terms.
     kept: NDArray[np.bool_]
     projections: Floats  # The series' coefficients in the orthonormal basis.
     rss: Floats
     supported: NDArray[np.int64]  # How many degrees there are enough points for.
-    conditions: Floats  # About the condition number of the terms up to each.
+    conditions: Floats  # About the condition number at each degree.
 
-    def condition_at(self, terms: Terms, degrees: NDArray[np.int64]) -> Floats:
-        """For degrees of shape (design, any)."""
-        return self.conditions[np.arange(len(self.kept))[:, None], terms.edges[degrees + 1] - 1]
+    def solve(self, projections: Floats) -> Floats:
+        """Coefficients in the basis. Back substitution keeps digits that `inverse` would lose."""
+        upper = np.where(self.kept[:, None], self.triangle.mT, np.eye(self.kept.shape[1]))
+        solved = np.linalg.solve(upper, projections.mT).mT  # An upper triangle is never pivoted.
+        return solved / np.where(self.kept, self.norms, 1)[:, None]
 
 
 def slabs(points: int, terms: Terms) -> list[slice]:
@@ -46,33 +50,28 @@ def factor(x: Floats, roots: Floats, y: Floats, terms: Terms, workers: int | Non
     basis, size = Basis.on(x, roots, terms.degree), terms.size
 
     def weighted(slab: slice) -> Floats:
-        weighing = roots[:, slab]
-        table = np.empty((len(y), size + y.shape[1], weighing.shape[1]))
-        basis.columns(terms, x[:, slab], weighing, table[:, :size])
-        np.multiply(y[..., slab], weighing[:, None], table[:, size:])
+        table = basis.tabulate(terms, x[:, slab], roots[:, slab], spare=y.shape[1])
+        np.multiply(y[..., slab], roots[:, None, slab], table[:, size:])
         return table
 
     read, rss = _fold(weighted, x.shape[1], terms, workers)
-    points, allowed = np.count_nonzero(roots, 1)[:, None], np.ones((len(y), size), bool)
-    while True:
+    points, supported = (roots > 0).sum(1), np.empty(len(y), np.int64)
+    allowed, sound = np.ones((len(y), size), bool), False
+    while not sound:
         table = read()
-        norms = np.sqrt(np.vecdot(table[:, :size], table[:, :size]))
-        table[:, :size] *= np.where(allowed & (norms > 0), 1 / norms, 0)[..., None]
+        members = table[:, :size]
+        norms = np.sqrt(np.vecdot(members, members))
+        members *= np.where(allowed & (norms > 0), 1 / norms, 0)[..., None]
         reduced, left = _reduce(table, size, _LEAST_NEW_SHARE**2)
-        kept = reduced.diagonal(0, 1, 2) > 0
-        ranks = kept.cumsum(1)
-        if not (stray := _strays(kept, terms) | (kept & (ranks > points))).any():
-            break
-        allowed &= ~stray
+        pivots = reduced.diagonal(0, 1, 2)
+        sound = review(terms.tree, pivots, norms, points, allowed, supported)
 
-    sizes, dropped = np.where(kept, norms, 0), np.eye(size) * ~kept[:, None]
-    triangle = reduced[:, :size].mT * sizes[:, None] + dropped
-    inverse = np.linalg.inv(triangle) - dropped  # An upper triangle is never pivoted.
-    scaled = inverse * sizes[..., None]
-    conditions = np.sqrt(np.vecdot(scaled, scaled, axis=1).cumsum(1))
-    supported = _supported(ranks - kept >= points, norms > 0, terms)
+    triangle, projections = reduced[:, :size].copy(), reduced[:, size:]
+    inverse, conditions = np.zeros(triangle.shape), np.empty(norms.shape)
+    invert(triangle, norms, inverse, conditions)
+    by_degree = conditions[:, terms.ends - 1]
     return Factored(
-        basis, triangle, inverse, kept, reduced[:, size:], rss + left, supported, conditions
+        basis, triangle, norms, inverse, pivots > 0, projections, rss + left, supported, by_degree
     )
 
 
@@ -83,22 +82,6 @@ def warn_if_ill_conditioned(conditions: Floats) -> None:
             f"This fit keeps only about {max(int(digits), 0)} digits, because some terms nearly "
             "depend on others. Lower the degree, or leave out an input that the others predict."
         )
-
-
-def _strays(kept: NDArray[np.bool_], terms: Terms) -> NDArray[np.bool_]:
-    """Multiples of dropped terms, which only rounding can have kept."""
-    if kept.all():
-        return ~kept
-    return kept & (~kept[:, terms.quotients] & (terms.quotients >= 0)).any(1)
-
-
-def _supported(
-    exhausted: NDArray[np.bool_], nonzero: NDArray[np.bool_], terms: Terms
-) -> NDArray[np.int64]:
-    """A degree fails if the points run out before it starts, or before a term that is not zero."""
-    lacking = np.logical_or.accumulate(exhausted & nonzero, 1)[:, terms.edges[1:] - 1]
-    starts = np.minimum(terms.edges[:-1], terms.size - 1)
-    return np.count_nonzero(~(lacking | exhausted[:, starts]), 1)
 
 
 def _fold(
@@ -125,17 +108,24 @@ def _reduce(table: Floats, size: int, floor: float) -> tuple[Floats, Floats]:
     The rows after a panel lose their parts along it by matrix products. Solving with the panel's
     overlaps makes that as stable as modified Gram-Schmidt (its inverse compact WY form).
     """
+    series = table[:, size:]
+    if series.shape[1] == 1 and size <= _WIDEST_WHOLE:
+        return _orthogonalise(table, floor)[..., :size], np.vecdot(series, series)
     reduced = np.zeros((*table.shape[:2], size))
     for start in range(0, size, _PANEL):
         stop = min(start + _PANEL, size)
         q, rest = table[:, start:stop], table[:, stop:]
-        triangles = np.empty((len(q), stop - start, stop - start))
-        for panel, triangle in zip(q, triangles, strict=True):
-            orthogonalise_rows(panel, floor, triangle)
+        reduced[:, start:stop, start:stop] = triangles = _orthogonalise(q, floor)
         pivots = triangles.diagonal(0, 1, 2)
         q *= np.where(pivots > 0, 1 / pivots, 0)[..., None]
         overlaps = np.triu(q @ q.mT, 1) + np.eye(stop - start)
-        shares = rest @ q.mT @ np.linalg.inv(overlaps)
+        reduced[:, stop:, start:stop] = shares = rest @ q.mT @ np.linalg.inv(overlaps)
         rest -= shares @ q
-        reduced[:, start:stop, start:stop], reduced[:, stop:, start:stop] = triangles, shares
-    return reduced, np.vecdot(table[:, size:], table[:, size:])
+    return reduced, np.vecdot(series, series)
+
+
+def _orthogonalise(tables: Floats, floor: float) -> Floats:
+    triangles = np.empty((len(tables), tables.shape[1], tables.shape[1]))
+    for design in range(len(tables)):
+        orthogonalise_rows(tables[design], floor, triangles[design])
+    return triangles

@@ -56,9 +56,8 @@ def fit_terms(X: Any, y: Any, degree: Any, weights: Any, *, drop_surplus: bool) 
             if not data.shape:
                 raise _too_few_points(int(block.counts[0]), found.supported[0] - 1, degree)
             block.statuses[short] = Status.TOO_FEW_POINTS
-        for array, values in zip(out, _solve(problem, block, scales, degrees, found), strict=True):
-            array[block.series] = values
-        conditions[block.series] = found.condition_at(terms, degrees)
+        out.put(block.series, _solve(problem, block, scales, degrees, found))
+        conditions[block.series] = found.conditions[np.arange(len(degrees))[:, None], degrees]
 
     problem.each_block(task)
     if (failed := out.statuses != 0).any():
@@ -74,16 +73,16 @@ def _solve(
     problem: Problem, block: Block, scales: Floats, degrees: Integers, found: Factored
 ) -> Solutions:
     """A block's solutions, which broadcast to (design, series)."""
-    ends = problem.terms.edges[degrees + 1]
+    ends = problem.terms.ends[degrees]
     kept = found.kept[:, None] & (np.arange(problem.terms.size) < ends[..., None])
     used = found.projections * kept
     unused = found.projections - used
     rss, explained = found.rss + np.vecdot(unused, unused), np.vecdot(used[..., 1:], used[..., 1:])
-    stable = np.linalg.solve(found.triangle, used.mT).mT / scales[..., None]
+    stable = found.solve(used) / scales[..., None]
     stable[..., 0] += block.centres
 
     monomials = found.basis.monomials(problem.terms, problem.inputs.coordinates)
-    errors = np.hypot.accumulate(found.inverse.mT @ monomials, 1)  # Squares could overflow.
+    errors = np.hypot.accumulate(found.inverse @ monomials, 1)  # Squares could overflow.
     errors = errors[np.arange(len(errors))[:, None], ends - 1]
     dof, root_scales = block.counts[:, None] - kept.sum(2), block.root_scales[:, None]
     noise = np.sqrt(np.where(dof > 0, rss / dof, np.nan)) / scales

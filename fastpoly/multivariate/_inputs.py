@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpoly._inputs.columns import Column, KindError, column
+from fastpoly._inputs.columns import Column, KindError, column, library_of
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.groups import match_groups, read_groups
 from fastpoly._limits import require_memory
@@ -76,18 +76,23 @@ class Inputs(NamedTuple):
     def find(self, X: Any) -> tuple[list[Any], bool]:
         """These inputs' columns in new data, and whether that was one bare point."""
         names, table = [one.name for one in self.each], _by_name(X)
+        if self.named and len(names) > 1 and library_of(X) == "pandas" and X.ndim == 1:
+            return self.find(dict(X))[0], True  # One row of a dataframe.
         if table is not None and self.named:
             if absent := [name for name in names if name not in table]:
                 raise ValueError(f"X has no column {absent[0]!r}. This fit needs {names}.")
             return [table[name] for name in names], False
-        array = _as_array(X, len(names)) if table is None else None
-        columns = list(table.values() if array is None else np.atleast_2d(array).T)  # type: ignore[union-attr]
+        if table is None:
+            array = _as_array(X, len(names))
+            columns, one_point = list(np.atleast_2d(array).T), array.ndim == 1
+        else:
+            columns, one_point = list(table.values()), False
         if len(columns) != len(names):
             raise ValueError(
                 f"This fit has {len(names)} inputs, but X has {len(columns)} columns. Give it a "
                 "row for each point and a column for each input."
             )
-        return columns, array is not None and array.ndim == 1
+        return columns, one_point
 
     def read(self, columns: Sequence[Any]) -> tuple[Floats, Floats]:
         """A row for each feature, and a flaw for each point: NaN, infinity, or 0 if it has none.
@@ -133,7 +138,7 @@ def _array_like(values: Any) -> Any:
 
 def _as_array(X: Any, inputs: int | None) -> NDArray:
     """Of shape (n, p). Where the number of inputs is known, one bare point stays 1-D."""
-    array = np.asanyarray(_array_like(X), object if isinstance(X, str) else None)
+    array = np.asanyarray(_array_like(X))
     if array.ndim == 2:
         return array if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
     if array.ndim == 1 and inputs:

@@ -52,6 +52,10 @@ class Solutions(NamedTuple):
         require_memory(48 * count * terms.size, what, "Work on the batch in parts.")
         return cls._make(np.empty(*kind) for kind in cls.layout(count, terms))
 
+    def put(self, series: NDArray[np.int64], part: "Solutions") -> None:
+        for array, values in zip(self, part, strict=True):
+            np.asarray(array)[series] = values
+
 
 class Model(NamedTuple):
     inputs: Inputs
@@ -74,12 +78,12 @@ class Model(NamedTuple):
         @np.errstate(all="ignore")
         def task(work: tuple[slice, slice]) -> None:
             span, slab = work
-            basis, points = Basis(found.nodes[span], found.scales[span]), x[:, slab]
+            basis = Basis(found.nodes[span], found.scales[span])
             if all((steps == steps[0]).all() for steps in basis):
                 basis = Basis(basis.nodes[:1], basis.scales[:1])
-            values = np.empty((len(basis.nodes), terms.size, points.shape[1]))
-            coef = found.stable_coef[span].reshape(len(values), -1, terms.size)
-            out[span, slab] = np.concatenate(coef @ basis.columns(terms, points, 1.0, values))
+            coef = found.stable_coef[span].reshape(len(basis.nodes), -1, terms.size)
+            values = coef @ basis.tabulate(terms, x[:, slab], 1.0)
+            out[span, slab] = values.reshape(-1, values.shape[2])
 
         each = terms.size * min(n, parts[0].stop) if parts else 1
         series = spans(count, each, most=2**20 // each)

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from fastpoly._inputs.columns import column
 from fastpoly._inputs.data import Data
 from fastpoly._inputs.series import read_series
-from fastpoly._status import Status
 from fastpoly._threads import run
+from fastpoly.kernels.survey import BAD_WEIGHT, NOT_FINITE, OK, TOO_FEW_POINTS
 from fastpoly.multivariate._basis import Floats, unit_scales
 from fastpoly.multivariate._inputs import Inputs
 from fastpoly.multivariate._terms import Terms, terms_of
 
 _VALUES_AT_A_TIME, _MOST_VALUES = 2**17, 2**24
+_LARGEST_INPUT = np.finfo(float).max / 2
 
 
 class Block(NamedTuple):
@@ -39,10 +40,10 @@ class Block(NamedTuple):
             stand_ins = np.take_along_axis(y, present.argmax(1)[:, None, None], 2)
             y = np.where(present[:, None], y, stand_ins)
         low, high, heaviest = y.min(2), y.max(2), weights.max(1)
-        statuses = np.where(np.isfinite(low) & np.isfinite(high), 0, Status.NOT_FINITE.value)
-        statuses[(present & np.isinf(flaws)).any(1)] = Status.NOT_FINITE
-        statuses[bad := (weights.min(1) < 0) | (heaviest == np.inf)] = Status.BAD_WEIGHT
-        statuses[counts == 0] = Status.TOO_FEW_POINTS
+        statuses = np.where(np.isfinite(low) & np.isfinite(high), OK, NOT_FINITE)
+        statuses[(present & np.isinf(flaws)).any(1)] = NOT_FINITE
+        statuses[bad := (weights.min(1) < 0) | (heaviest == np.inf)] = BAD_WEIGHT
+        statuses[counts == 0] = TOO_FEW_POINTS
         root_scales = unit_scales(np.sqrt(heaviest))
         roots = np.sqrt(weights) * root_scales[:, None]
         roots[bad] = 0
@@ -76,6 +77,8 @@ class Problem(NamedTuple):
             )
         if not len(flaws):
             raise ValueError("There are no points to fit: X has no rows.")
+        if max(x.max(initial=0), -x.min(initial=0)) > _LARGEST_INPUT:
+            raise ValueError("X has values whose differences overflow float64. Divide it by 4.")
         return cls(inputs, terms, x, read_series(flaws, y, weights))
 
     def each_block(self, task: Callable[[Block, int | None], None]) -> None:

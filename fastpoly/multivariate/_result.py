@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fastpoly._archive import Path, write_archive
 from fastpoly._model import report
 from fastpoly._status import Status
-from fastpoly._text import table
+from fastpoly._text import counted, table
 from fastpoly.multivariate._basis import Floats
 from fastpoly.multivariate._model import Model, pack
 
@@ -41,7 +41,7 @@ class MultivariateFit:
         return self._model.predict(X_new)
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.inputs)} inputs, {self._found.kept.shape[1]} terms"
+        sizes = f"{counted(len(self.inputs), 'input')}, {counted(self._model.terms.size, 'term')}"
         return f"{report.headline(self)} ({sizes})"
 
     def _shaped(self, rows: NDArray) -> Any:

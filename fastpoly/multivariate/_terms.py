@@ -3,31 +3,27 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import combinations_with_replacement, pairwise
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fastpoly.multivariate._kernels import Tree
 
 MAX_TERMS = 2000
 
 Integers = NDArray[np.int64]
 
 
-class Level(NamedTuple):
-    """The terms of one degree. Each is a term of the degree below, times one feature."""
-
-    span: slice
-    parents: Integers
-    features: Integers
-    steps: Integers  # The parent's exponent of that feature.
-
-
 class Terms(NamedTuple):
     powers: Integers  # (term, feature)
-    quotients: Integers  # (feature, term): the term divided by the feature, or -1.
-    edges: Integers  # Degree k has the terms edges[k]:edges[k + 1].
-    levels: tuple[Level, ...]  # From degree 1 up.
+    tree: Tree
+
+    @property
+    def ends(self) -> Integers:
+        """How many terms there are up to each degree."""
+        return self.tree.edges[1:]
 
     @property
     def size(self) -> int:
@@ -35,11 +31,11 @@ class Terms(NamedTuple):
 
     @property
     def degree(self) -> int:
-        return len(self.levels)
+        return len(self.ends) - 1
 
     def names(self, features: Sequence[str]) -> list[str]:
         def name(powers: Integers) -> str:
-            used = np.flatnonzero(powers)
+            used = np.flatnonzero(powers).tolist()
             return " ".join(features[i] + f"^{powers[i]}" * int(powers[i] > 1) for i in used)
 
         return ["1", *map(name, self.powers[1:])]
@@ -75,11 +71,8 @@ def terms_of(features: int, degree: int) -> Terms:
             powers[term, feature] = factors.count(feature)
             quotients[feature, term] = place[factors[:at] + factors[at + 1 :]]
 
-    def level(start: int, stop: int) -> Level:
-        last = np.array([factors[-1] for factors in products[start:stop]], np.int64)
-        parents = quotients[last, np.arange(start, stop)]
-        return Level(slice(start, stop), parents, last, powers[parents, last])
-
-    ends = [count_terms(features, k) for k in range(degree + 1)]
-    levels = tuple(level(start, stop) for start, stop in pairwise(ends))
-    return Terms(powers, quotients, np.array([0, *ends]), levels)
+    last = np.array([0, *(factors[-1] for factors in products[1:])], np.int64)
+    parents = np.array([place[factors[:-1]] for factors in products], np.int64)
+    steps = np.array([0, *powers[parents[1:], last[1:]]], np.int64)
+    edges = np.array([0, *(count_terms(features, k) for k in range(degree + 1))], np.int64)
+    return Terms(powers, Tree(parents, last, steps, quotients, edges))
