@@ -12,17 +12,26 @@ from fastpoly._model.evaluation import at_kernel_x
 from fastpoly._model.model import Floats, Model
 from fastpoly._routes.form import Form
 from fastpoly._threads import run, spans
-from fastpoly.kernels.form import CENTRE, NODE, design_size
-from fastpoly.kernels.powers import to_powers
+from fastpoly.kernels.form import CENTRE, COEFFICIENTS, NODE, design_size
+from fastpoly.kernels.powers import combine, to_powers
+
+_FEW = 2000
 
 
 def powers(model: Model) -> Floats:
     form, coordinate = model.form, model.coordinate
     out = np.empty((len(form.statuses), form.terms))
-    shift, unit = float(coordinate.offset), coordinate.unit
+    units = NO_EDGES, float(coordinate.offset), coordinate.unit
+    width, basis = COEFFICIENTS + form.terms, None
+    if len(form.designs) == 1 and len(out) > _FEW and form.solutions.shape[1] == width:
+        basis = np.empty((width, form.terms))  # Powers are linear in the solution.
+        to_powers(form.designs, np.eye(width), *units, basis)
 
     def task(span: slice) -> None:
-        to_powers(form.designs_of(span), form.solutions[span], NO_EDGES, shift, unit, out[span])
+        if basis is not None and np.isfinite(basis).all():
+            combine(form.solutions[span], basis, out[span])
+        else:
+            to_powers(form.designs_of(span), form.solutions[span], *units, out[span])
 
     run(task, spans(len(out), 5 + 0.3 * form.terms**2), None)
     return out

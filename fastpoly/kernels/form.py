@@ -89,10 +89,11 @@ def forward_substitute(design: Array, terms: Int, table: Array, rows: Int) -> No
     for k in range(terms):
         column, inverse = cell(0, k), over_pivot(design, k)
         for i in range(rows):
-            value = table[i, k]
-            for j in range(k):
-                value -= design[column + j] * table[i, j]
-            table[i, k] = value * inverse
+            value, other = table[i, k], design[column] * table[i, 0] if k & 1 else 0.0
+            for j in range(k & 1, k, 2):  # Two sums, so that neither waits for the other.
+                other += design[column + j] * table[i, j]
+                value -= design[column + j + 1] * table[i, j + 1]
+            table[i, k] = (value - other) * inverse
 
 
 @kernel

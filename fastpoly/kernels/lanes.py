@@ -56,10 +56,10 @@ def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, indices)
 
 
-def broadcast(builder: Any, scalar: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(scalar.type, LANES), None)
+def broadcast(builder: Any, scalar: Any, width: int = LANES) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, width), None)
     vector = builder.insert_element(empty, scalar, ir.IntType(32)(0))
-    return shuffle(builder, vector, vector, [0] * LANES)
+    return shuffle(builder, vector, vector, [0] * width)
 
 
 def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Moving Lanes to and from memory: aligned scratch arrays, partial loads and transposes."""
+"""Moving Lanes to and from memory: aligned scratch arrays, and loads that stop at the end."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from fastpoly.kernels.lanes import LANES, VECTOR, broadcast, call_llvm, lanes_type, shuffle
+from fastpoly.kernels.lanes import LANES, VECTOR, broadcast, call_llvm, lanes_type
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _FLOATS, _VECTORS = ir.DoubleType().as_pointer(), VECTOR.as_pointer()
@@ -153,44 +153,3 @@ def prefetch(context: Any, line: Any, start: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(line, types.int64), emit
-
-
-def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
-    """Transpose a square by swapping ever larger off-diagonal blocks."""
-    size = len(rows)
-    for step in (1 << power for power in range(size.bit_length() - 1)):
-        upper = [i if not i & step else size + i - step for i in range(size)]
-        lower = [i + step if not i & step else size + i for i in range(size)]
-        rows = [
-            shuffle(builder, rows[i & ~step], rows[i | step], lower if i & step else upper)
-            for i in range(size)
-        ]
-    return rows
-
-
-@intrinsic
-def transpose(context: Any, tile: Any, start: Any) -> Any:
-    """Transpose the square tile[start : start + LANES] in place, a quarter at a time."""
-    half = LANES // 2
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array = context.make_array(tile)(context, builder, values[0])
-        if context.enable_boundscheck:
-            last = builder.add(values[1], _INT64(LANES - 1))
-            cgutils.do_boundscheck(context, builder, last, array.nitems)
-        square = builder.gep(array.data, [values[1]])
-        halves = builder.bitcast(square, ir.VectorType(ir.DoubleType(), half).as_pointer())
-
-        def quarter(row: int, column: int) -> list[Any]:
-            return [
-                builder.gep(halves, [_INT64(2 * (row * half + i) + column)]) for i in range(half)
-            ]
-
-        for corners in ([(0, 0)], [(1, 1)], [(0, 1), (1, 0)]):
-            read = [[builder.load(at, align=8) for at in quarter(*corner)] for corner in corners]
-            for rows, corner in zip(read, corners[::-1], strict=True):
-                for row, at in zip(_transposed(builder, rows), quarter(*corner), strict=True):
-                    builder.store(row, at, align=8)
-        return context.get_dummy_value()
-
-    return (types.none(tile, types.int64), emit) if tile.layout == "C" else None

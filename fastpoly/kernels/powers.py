@@ -101,10 +101,13 @@ def orthonormal_powers(
 
 @entry
 def combine(weights: Table, vectors: Packed, out: OutTable) -> None:
-    """weights @ vectors, for few vectors whose rows are padded to whole Lanes."""
+    """weights @ vectors, for a few short vectors."""
+    part = empty_lanes((len(vectors),))
     for start in range(0, out.shape[1], LANES):
+        for k in range(len(vectors)):
+            part[k] = load(vectors[k], start, 0.0)
         for row in range(len(out)):
             value = splat(0.0)
             for k in range(len(vectors)):
-                value += weights[row, k] * load(vectors[k], start, 0.0)
+                value += weights[row, k] * part[k]
             store(out[row], start, value)

@@ -18,8 +18,9 @@ from fastpoly.kernels.compiling import (
     kernel,
     view,
 )
-from fastpoly.kernels.lanes import LANES, Array, Lanes, lane, sqrt, where
-from fastpoly.kernels.memory import empty_lanes, floats, load, prefetch, store, transpose
+from fastpoly.kernels.lanes import LANES, Array, Lanes, any_lane, lane, sqrt, where
+from fastpoly.kernels.memory import empty_lanes, floats, load, prefetch
+from fastpoly.kernels.transposing import HALF, load_across, store_across
 
 UNWEIGHTED, WEIGHTS, SIGMAS = range(3)
 BLOCK = 64  # Rows summed at a time: they stay in the first cache, and long sums keep their digits.
@@ -96,24 +97,29 @@ def read_along(values: Array, tile: Array) -> Int:
 def read_across(
     table: Table, edges: Integers, first: Int, start: Int, rows: Int, tile: Array
 ) -> None:
-    """Read some points of sixteen series, with NaN past the end of each. Spare lanes hold anything."""
-    count = len(edges) - 1 if len(edges) else len(table)
-    if len(table) == 1 and not len(edges):
+    """Read some points of sixteen series, with NaN where a series or a point does not exist."""
+    if len(edges) and table.strides[1] == 8:
+        for i in range(0, rows, HALF):
+            load_across(table, edges, first, start + i, tile, i)
+        for i in range(rows):
+            prefetch(table[0], edges[min(first + LANES, len(edges) - 1)] + i * LANES)
+    elif len(edges):
+        for j in range(LANES):
+            values = line(table, edges, min(first + j, len(edges) - 2))[start:]
+            for i in range(rows):
+                floats(tile)[i * LANES + j] = values[i] if i < len(values) else np.nan
+    elif len(table) == 1:
         for i in range(rows):
             tile[i] = table[0, start + i]
-    elif not len(edges) and abs(table.strides[0]) < abs(table.strides[1]):
+    elif table.strides[1] == 8:
+        for i in range(0, rows, HALF):
+            load_across(table, None, first, start + i, tile, i)
+            for j in range(HALF):  # The same share of the next tile.
+                prefetch(table[first], LANES * (table.shape[1] + start + i + j))
+    else:
         for i in range(rows):
             tile[i] = load(table[:, start + i], first, np.nan)
             prefetch(table[:, start + i], first + 2 * LANES)
-    else:
-        for j in range(LANES):
-            values = line(table, edges, min(first + j, count - 1))
-            ahead = line(table, edges, min(first + j + LANES, count - 1))
-            for i in range(0, rows, LANES):
-                tile[i + j] = load(values, start + i, np.nan)
-                prefetch(ahead, start + i)
-        for i in range(0, rows, LANES):
-            transpose(tile, i)
 
 
 @kernel
@@ -151,16 +157,16 @@ def take(whole: Points, indices: Rows, part: Points) -> Int:
 
 @kernel
 def write_across(tile: Array, out: Array, first: Int) -> None:
-    """Write each lane to its row of `out`, destroying the tile."""
-    width = out.shape[1]
-    for i in range(0, width, LANES):
-        transpose(tile, i)
-    for j in range(min(LANES, len(out) - first)):
-        for i in range(0, width, LANES):
-            store(out[first + j], i, tile[i + j])
+    """Write each lane to its row of `out`, whose rows have unit stride."""
+    for i in range(0, out.shape[1], HALF):
+        store_across(out, None, first, i, tile, i)
 
 
 @kernel
 def write_statuses(codes: Lanes, out: Statuses, first: Int) -> None:
-    for j in range(min(LANES, len(out) - first)):
-        out[first + j] = np.int8(lane(codes, j))
+    if first + LANES <= len(out) and not any_lane(codes != 0):
+        for j in range(LANES):
+            out[first + j] = 0
+    else:
+        for j in range(min(LANES, len(out) - first)):
+            out[first + j] = np.int8(lane(codes, j))
