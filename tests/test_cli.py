@@ -164,6 +164,13 @@ def test_predict_keeps_rows_as_written_and_takes_other_names(run):
     assert run("predict model data.csv --x 2 --json").json == {"prediction": [6.5]}
 
 
+def test_redirected_output_is_utf8_in_any_locale(run, monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr(sys, "stdout", stream)
+    run("fit data.csv --by 1 --out -", data="Zürich,0,0\nZürich,1,1\n")
+    assert "\nZürich,".encode() in stream.buffer.getvalue()
+
+
 def test_several_y_keep_their_names_and_order(run):
     table = run("fit data.csv --y b a --out -", data="x,a,b\n0,0,1\n1,1,3\n2,2,5\n").table
     assert table["series"].tolist() == ["b", "a"]
@@ -273,6 +280,7 @@ def test_tables_and_pictures(run, command):
         ("fit line.csv --through a 1", "must be a number"),
         ("fit line.csv --x x y --clip 3", "one --x"),
         ("fit data.csv --weights w", "line 3, column 'w' is negative"),
+        ("cv data.csv --by empty", "every row has a gap"),
         ("predict line.csv line.csv", "not a fastpoly model"),
         ("sweep --truth x.real", "not allowed"),
         ("sweep --range 1 -1", "lower first"),
@@ -289,7 +297,7 @@ def test_tables_and_pictures(run, command):
     ],
 )
 def test_bad_input_gets_one_message(run, command, message):
-    status, out, err = run(command, data="x,y,w\n0,0,1\n1,1,-1\n2,2,1\n")
+    status, out, err = run(command, data="x,y,w,empty\n0,0,1,\n1,1,-1,\n2,2,1,\n")
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert message in err
 

@@ -33,6 +33,10 @@ def test_text_stays_text(dtype):
     pd.testing.assert_frame_equal(frame, before)
 
 
+def test_control_characters_are_spelt_out():
+    assert written(pd.DataFrame({"a\a": ["\x1b[2J\tb"]})) == [["a\\x07"], ["\\x1b[2J\tb"]]
+
+
 def test_only_a_named_index_is_written():
     frame = pd.DataFrame({"y": [np.nan], "n": [1]}, index=["=a"])
     assert written(frame) == [["y", "n"], ["", "1"]]

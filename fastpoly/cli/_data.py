@@ -96,6 +96,8 @@ class Dataset:
         self.names = {"x": self.x_names[0], "y": Y_NAME_SEPARATOR.join(self.y_names)}
         for column in self.roles["by"]:
             self.keywords["groups"], self.names["groups"] = column.labels(), column.key
+        if self.gaps.all():
+            raise ValueError(f"every row has a gap, so choose other columns. {self.describe()}")
 
     @property
     def subject(self) -> str:

@@ -85,8 +85,9 @@ def fit(
 def _fit_one(data: Dataset, curve: Curve) -> Any:
     through = [(_read_x(x, data.x.dtype), y) for x, y in curve.through] or None
     degree: Any = curve.degree if curve.degree == "auto" else int(curve.degree)
-    keywords: dict[str, Any] = data.keywords
-    result = fp.fit(data.x, data.y, degree, through=through, clip=curve.clip, **keywords)
+    result = fp.fit(data.x, data.y, degree, through=through, clip=curve.clip, **data.keywords)
+    if not result.shape:
+        result.summary()  # For its warning, where coef cannot hold the fit.
     return result.named(**data.names)
 
 
@@ -123,6 +124,5 @@ def _draw(result: Any, data: Dataset, ax: Any) -> None:
         for entry in ax.get_legend().get_texts():
             position, _, degree = entry.get_text().partition(":")
             if degree:
-                entry.set(
-                    text=f"{printable(data.y_names[int(position)])}:{degree}", parse_math=False
-                )
+                name = printable(data.y_names[int(position)])
+                entry.set(text=f"{name}:{degree}", parse_math=False)

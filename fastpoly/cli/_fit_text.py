@@ -27,7 +27,6 @@ def describe_fit(fit: Any, data: Dataset, is_automatic: bool, formulas: Any) -> 
 
 
 def _describe_one(fit: Any, data: Dataset, remarks: list[str]) -> list[str]:
-    fit.summary()  # For its warning, where coef cannot hold the fit.
     terms = [_term(["x"], [power]) for power in range(fit.degree + 1)]
     return [
         paragraph(*_headline(fit, data.subject), *remarks),
@@ -57,16 +56,11 @@ def _describe_batch(fit: Any, data: Dataset, remarks: list[str]) -> list[str]:
 
 def _describe_several_inputs(fit: Any, data: Dataset, method: str) -> list[str]:
     terms = [_term(fit.features, powers) for powers in fit.powers]
-    remarks = [
-        method,
-        f"{counted(len(fit.dropped), 'term')} left at 0, for repeating earlier ones."
-        * bool(fit.dropped),
-        *(
-            f"{name} is in days from its earliest."
-            for name, x in data.x.items()
-            if x.dtype.kind == "M"
-        ),
-    ]
+    remarks = [method]
+    if fit.dropped:
+        remarks.append(f"Left at 0, as repeats of others: {counted(len(fit.dropped), 'term')}.")
+    times = (name for name, x in data.x.items() if x.dtype.kind == "M")
+    remarks += [f"{name} is in days from its earliest." for name in times]
     blocks = []
     for position, y in zip(np.ndindex(fit.shape), data.roles["y"], strict=True):
         subject = f"{y.title} against {listed(data.roles['x'])}"
@@ -87,8 +81,7 @@ def _headline(fit: Any, subject: str, position: tuple[int, ...] = ()) -> list[st
 
 def _coefficients(terms: list[str], coef: Any, stderr: Any, **more: Any) -> str:
     exact = [figure(value, _COEFFICIENT_DIGITS) for value in coef]
-    columns = {"term": terms, "coef": exact, "stderr": stderr, **more}
-    return table({heading: values[: len(terms)] for heading, values in columns.items()})
+    return table({"term": terms, "coef": exact, "stderr": stderr, **more})
 
 
 def _term(names: Any, powers: Any) -> str:

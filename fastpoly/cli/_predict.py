@@ -40,13 +40,14 @@ def predict(
     """
     output.check(model, file)
     fit, table = fp.load(model), open_table(file, missing)
-    new_x, keywords, used = (_one_input if isinstance(fit, fp.Fit) else _several_inputs)(
-        fit, table, x, by
-    )
+    find_inputs = _one_input if isinstance(fit, fp.Fit) else _several_inputs
+    new_x, keywords, used = find_inputs(fit, table, x, by)
     with computing("Predicting"):
         prediction = fit(new_x, **keywords)
     unknown = np.isnan(prediction).reshape(-1, len(table)).any(axis=0).sum()
-    gaps = f", {unknown:,} without a prediction, for want of x or of a fit" * bool(unknown)
+    gaps = f", {unknown:,} without a prediction, as x is missing or a label has no fit" * bool(
+        unknown
+    )
     report = Report(
         frame=lambda: _with_predictions(table.rows(), prediction, fit.names),
         fields=lambda: {"prediction": prediction},
@@ -61,7 +62,8 @@ def _one_input(
     """The new x, the keywords of the call, and the columns that they came from."""
     if len(x) > 1:
         raise ValueError(f"this model has one input, not {len(x)}; give one --x")
-    if x or "x" in fit.names:
+    is_bare_list = [column.name for column in table.columns] == ["1"]
+    if x or ("x" in fit.names and not is_bare_list):
         column = _find(table, x[0] if x else None, fit.names.get("x"), "--x")
     else:
         (column,) = table.default_columns(1)
@@ -96,8 +98,6 @@ def _find(table: "Table", given: str | None, saved: str | None, option: str) -> 
         return table.column(given)
     if saved is None:
         raise ValueError(f"the model does not name its column for {option}; give {option} COLUMN")
-    if option == "--x" and [column.name for column in table.columns] == ["1"]:
-        return table.columns[0]  # A bare list of values.
     try:
         return table.column(saved)
     except ValueError as error:

@@ -18,7 +18,9 @@ _CLOSED_PIPE = 141  # What a shell reports for SIGPIPE.
 
 def run(arguments: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Redirected output is a file like any other that we write, whatever the locale.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         _call_command(arguments)
     except BrokenPipeError:
