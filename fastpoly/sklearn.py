@@ -1,5 +1,6 @@
 """Estimators for scikit-learn, over the one-input engine and `fastpoly.multivariate`."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from fastpoly._extras import require
 from fastpoly._fit import fit
 from fastpoly._inputs.options import Metric, Rule, integer
 from fastpoly._limits import MAX_DEGREE
+from fastpoly._routes.choosing import pairs_for
 from fastpoly.multivariate._fit import fit_terms
 from fastpoly.multivariate._terms import MAX_TERMS, highest_degree
 
@@ -87,7 +89,7 @@ class PolynomialRegressorCV(_Polynomial):
     """A `PolynomialRegressor` whose degree is chosen by cross-validation, for each output.
 
     `cv` is any `folds` of `fastpoly.cross_validate`, so an integer gives shuffled folds. The search
-    stops where the terms would outnumber the points. `cv_` holds the errors of each degree.
+    stops where the terms would outnumber the training points. `cv_` holds each degree's errors.
 
     >>> X = np.random.default_rng(0).normal(size=(40, 2))
     >>> PolynomialRegressorCV().fit(X, X[:, 0] * X[:, 1] ** 2).degree_
@@ -113,13 +115,14 @@ class PolynomialRegressorCV(_Polynomial):
         """
         highest = integer(self.max_degree, "max_degree", 0, MAX_DEGREE)
         X, y, weights = self._read(X, y, sample_weight, fewest=2)
-        options = {"folds": self._folds(X, y, groups), "metrics": self.metric, "rule": self.rule}
+        folds = self._folds(X, y, groups)
+        options = {"folds": folds, "metrics": self.metric, "rule": self.rule, "weights": weights}
         if X.shape[1] == 1:
-            self.cv_ = cross_validate(X[:, 0], y.T, highest, weights=weights, **options)
+            self.cv_ = cross_validate(X[:, 0], y.T, highest, **options)
         else:
-            points = len(X) if weights is None else int(np.count_nonzero(weights))
+            points = min(len(train) for train, _ in pairs_for(folds, len(X)))
             highest = highest_degree(X.shape[1], min(points, MAX_TERMS), highest)
-            self.cv_ = multivariate.cross_validate(X, y.T, highest, weights=weights, **options)
+            self.cv_ = multivariate.cross_validate(X, y.T, highest, **options)
         if np.min(self.cv_.best_degree) < 0:
             raise ValueError(
                 f"No degree has a finite test {self.metric} on every fold. Use fewer folds, more "
@@ -132,4 +135,6 @@ class PolynomialRegressorCV(_Polynomial):
             return list(self.cv.split(X, y, groups))
         if groups is not None:
             raise ValueError("groups need a splitter that uses them. Pass cv=GroupKFold().")
+        if isinstance(self.cv, Iterator):  # The folds are read twice.
+            return list(self.cv)
         return 5 if self.cv is None else self.cv

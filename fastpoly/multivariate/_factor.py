@@ -57,7 +57,7 @@ def factor(x: Floats, roots: Floats, y: Floats, terms: Terms, workers: int | Non
     read, rss = _fold(weighted, x.shape[1], terms, workers)
     points, supported = (roots > 0).sum(1), np.empty(len(y), np.int64)
     allowed, sound = np.ones((len(y), size), bool), False
-    while not sound:
+    while not sound:  # Rarely twice: only if rounding kept a term that must go.
         table = read()
         members = table[:, :size]
         norms = np.sqrt(np.vecdot(members, members))

@@ -127,7 +127,7 @@ def _by_name(X: Any) -> dict[str, Any] | None:
 
 def _array_like(values: Any) -> Any:
     if not isinstance(values, list | tuple):
-        return values if hasattr(values, "dtype") else np.atleast_1d(values)
+        return values if getattr(values, "shape", ()) else np.atleast_1d(values)
     try:
         array = np.asarray(values)
     except ValueError:

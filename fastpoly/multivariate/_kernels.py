@@ -105,10 +105,11 @@ def review(
     allowed: OutFlags,
     supported: OutIntegers,
 ) -> Flag:
-    """Forbid the terms that only rounding can have kept, and return whether there were none.
+    """Allow the terms that were rightly kept, and return whether all were.
 
-    They are multiples of dropped terms, or have no point left for them. A degree is `supported`
-    unless the points run out before it starts, or before one of its terms that is not all zeros.
+    Only rounding can keep a stray: a multiple of a dropped term, or a term with no point left for
+    it. A degree is `supported` unless the points run out before it starts, or before one of its
+    terms that is not all zeros.
     """
     sound = True
     for design in range(len(pivots)):
@@ -119,10 +120,11 @@ def review(
                 if stray and (term == tree.edges[degree] or norms[design, term] > 0):
                     supported[design] = min(supported[design], degree)
                 for divisor in tree.quotients[:, term]:
-                    stray |= divisor >= 0 and not pivots[design, divisor] > 0
-                if pivots[design, term] > 0:
-                    rank += 1
-                    allowed[design, term], sound = not stray, sound and not stray
+                    stray |= divisor >= 0 and not allowed[design, divisor]
+                kept = pivots[design, term] > 0
+                allowed[design, term] = kept and not stray
+                rank += allowed[design, term]
+                sound &= not (kept and stray)
     return sound
 
 
