@@ -53,15 +53,16 @@ class Experiment:
         if not callable(truth):
             raise TypeError(f"truth must be a function of x, such as numpy.sin, not {truth!r:.60}.")
         self.truth = truth
-        self.parts = [_read_part(x, "x")] + (
-            [] if test_x is None else [_read_part(test_x, "test_x")]
-        )
+        self.parts = [_read_part(x, "x")]
+        if test_x is not None:
+            self.parts.append(_read_part(test_x, "test_x"))
         self.edges = np.cumsum([0, *map(len, self.parts)]).tolist()
-        self.n, self.shares_x = self.edges[-1], not any(isinstance(p, Uniform) for p in self.parts)
+        self.n = self.edges[-1]
+        self.shares_x = not any(isinstance(part, Uniform) for part in self.parts)
         require_memory(64 * self.n, f"{self.n:,} points a seed", "Use fewer points.")
         self.noise = self._read_noise(noise)
         self.fixed_x, self.fixed_truth = np.zeros(self.n), np.zeros(self.n)
-        self._layout = np.full((len(self.parts), 4), np.nan)
+        self._layout = np.full((len(self.parts), 4), np.nan)  # Start, stop, low and width.
         for row, (part, points) in zip(self._layout, self._places(), strict=True):
             row[:2] = points.start, points.stop
             if isinstance(part, Uniform):
@@ -73,17 +74,8 @@ class Experiment:
         """x, as one row if all seeds share it, and y."""
         y = np.empty((len(seeds), self.n))
         x = self.fixed_x[None] if self.shares_x else np.repeat(self.fixed_x[None], len(seeds), 0)
-        work = np.empty(12, np.int64)
-        draw(
-            *_generator(),
-            *seed_halves(seeds),
-            self._layout,
-            self.noise,
-            self.fixed_truth,
-            work,
-            x,
-            y,
-        )
+        recipe, work = (self._layout, self.noise, self.fixed_truth), np.empty(12, np.int64)
+        draw(*_generator(), *seed_halves(seeds), *recipe, work, x, y)
         for part, points in self._places():
             if isinstance(part, Uniform):
                 y[:, points] += self._truth_at(x[:, points])
@@ -96,7 +88,8 @@ class Experiment:
         values = floats(self.truth(x.flatten()), "The result of truth")
         if values.shape not in ((), (x.size,)):
             raise ValueError(
-                f"truth must give one value for each x, but gave shape {values.shape} for {x.size} of them."
+                f"truth must give one value for each x, but gave shape {values.shape} for "
+                f"{x.size} of them."
             )
         values = np.broadcast_to(values, (x.size,)).reshape(x.shape)
         if not (finite := np.isfinite(values)).all():
@@ -111,9 +104,8 @@ class Experiment:
             raise ValueError(
                 "noise is a standard deviation, so it must be finite and not negative."
             )
-        if noise.shape not in ((), (self.n,)) and any(
-            noise.shape != (len(part),) for part in self.parts
-        ):
+        serves_each_part = all(noise.shape == (len(part),) for part in self.parts)
+        if noise.shape not in ((), (self.n,)) and not serves_each_part:
             raise ValueError(
                 f"noise must be one number, or one for each of the {self.n} points with any test "
                 f"points last, not of shape {noise.shape}."
@@ -157,7 +149,7 @@ def _read_part(given: Any, name: str) -> Floats | Uniform:
     x = floats(given, name)
     if x.ndim != 1 or not len(x) or not np.isfinite(x).all():
         raise ValueError(
-            f"{name} must be a fastpoly.Uniform, or a 1-D array of finite numbers that is not empty."
+            f"{name} must be a fastpoly.Uniform, or a 1-D array of one or more finite numbers."
         )
     return x
 
@@ -179,9 +171,6 @@ def _generator() -> tuple[np.random.Generator, NDArray[np.uint64], NDArray[np.in
             raise RuntimeError(
                 f"NumPy {np.__version__} stores its PCG64 state in a new way. Upgrade fastpoly."
             )
-        _thread.generator = (
-            np.random.Generator(bits),
-            words,
-            np.array([words.tolist().index(word) for word in expected]),
-        )
+        places = np.array([words.tolist().index(word) for word in expected])
+        _thread.generator = np.random.Generator(bits), words, places
     return _thread.generator

@@ -11,42 +11,39 @@ from fastpoly._inputs.options import integer
 Seeds = range | NDArray
 
 _HALF = 2**64
+_MOST = 2**62
 
 
 def read_seeds(given: Any) -> Seeds:
-    if (
-        isinstance(given, range)
-        and given
-        and 0 <= min(given[0], given[-1]) <= max(given[0], given[-1]) < 2**62
-    ):
+    if isinstance(given, range):
+        ends = [given[0], given[-1]] if given and not given[_MOST:] else []
+        _require_seeds(np.array(ends, object))
         return given
-    if not isinstance(given, range) and np.ndim(given) == 0:
-        return range(integer(given, "seeds, as a count,", 1, 2**62))
-    seeds = np.array(given)
-    if seeds.dtype.kind not in "iu":  # NumPy turns a mix of small and large integers into floats.
-        seeds = np.array(given, object)
-    whole = seeds.dtype != object or all(
-        isinstance(s, Integral) and not isinstance(s, bool) for s in seeds.flat
-    )
-    if (
-        seeds.ndim != 1
-        or not len(seeds)
-        or not whole
-        or seeds.min() < 0
-        or int(seeds.max()) >= _HALF**2
-    ):
+    if not isinstance(given, list | tuple) and np.ndim(given) == 0:
+        return range(integer(given, "seeds, if not a sequence,", 1, _MOST))
+    # Left to itself, NumPy turns a mix of small and large integers into floats.
+    seeds = np.array(given, None if hasattr(given, "dtype") else object)
+    _require_seeds(seeds)
+    return seeds.astype(np.int64) if seeds.dtype == object and seeds.max() < 2**63 else seeds
+
+
+def _require_seeds(seeds: NDArray) -> None:
+    kinds = set(map(type, seeds.flat)) if seeds.dtype == object else {seeds.dtype.type}
+    whole = all(issubclass(kind, Integral) and kind is not bool for kind in kinds)
+    listed = whole and seeds.ndim == 1 and len(seeds) > 0
+    if not listed or seeds.min() < 0 or int(seeds.max()) >= _HALF**2:
         raise ValueError(
-            "seeds must be a count, or a sequence of integers from 0 to 2**128 - 1 that is not empty."
+            "seeds must be a count, or a sequence of 1 to 2**62 integers, each from 0 to "
+            "2**128 - 1."
         )
-    return seeds
 
 
 def as_array(seeds: Seeds) -> NDArray:
-    return (
-        np.arange(seeds.start, seeds.stop, seeds.step, np.int64)
-        if isinstance(seeds, range)
-        else seeds
-    )
+    if not isinstance(seeds, range):
+        return seeds
+    if max(seeds.start, seeds.stop, abs(seeds.step)) > _MOST:
+        return np.array(seeds, object)
+    return seeds.start + seeds.step * np.arange(len(seeds), dtype=np.int64)
 
 
 def seed_halves(seeds: Seeds) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
