@@ -196,6 +196,10 @@ def test_sweep_answers_first(run):
     assert "correct digits" in text and "mean test  median test" in text
 
 
+def test_a_long_series_is_not_cross_checked_unasked(run):
+    assert "No seed was cross-checked" in run("sweep --points 2001 --seeds 2 --max-degree 2").out
+
+
 def test_sweep_on_a_cluster_has_the_same_bits(run):
     distributed = pytest.importorskip("distributed")
     command = "sweep --seeds 500 --max-degree 3 --verify 0 --json"

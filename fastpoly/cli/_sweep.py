@@ -29,6 +29,8 @@ _MEMBERS = (
     *("seeds", "best_degree"),
 )
 _SECONDS_TO_CONNECT = 10
+_SEEDS_TO_VERIFY = 3
+_MOST_POINTS_TO_VERIFY = 2000  # mpmath takes some milliseconds for each.
 
 
 @Parameter(name="*", group=Group("The simulated data", sort_key=1))
@@ -73,7 +75,7 @@ def sweep(
     study: Study = Study(),
     search: Search = Search(),
     output: PlotOutput = PlotOutput(),
-    verify: Annotated[int, WHOLE, Parameter(group=_RUNNING, validator=Number(gte=0))] = 3,
+    verify: Annotated[int | None, WHOLE, Parameter(group=_RUNNING, validator=Number(gte=0))] = None,
     scheduler: Annotated[str | None, Parameter(group=_RUNNING, metavar="ADDRESS")] = None,
 ) -> None:
     """Simulate noisy data many times, and see which degree wins.
@@ -88,7 +90,7 @@ def sweep(
     Parameters
     ----------
     verify
-        How many seeds to cross-check in mpmath, which is slow on many points. 0 skips it.
+        How many seeds to cross-check in mpmath. The default is 3, or fewer on many points.
     scheduler
         Run on the workers of this Dask scheduler.
     """
@@ -100,6 +102,9 @@ def sweep(
         del arguments["folds"]
     with _connect(scheduler) as client, computing("Sweeping") as progress:
         result = fp.sweep(**arguments, client=client, progress=progress)
+    if verify is None:
+        points = study.points + (study.test_points or 0)
+        verify = min(_SEEDS_TO_VERIFY, _MOST_POINTS_TO_VERIFY // points)
     checked = min(verify, int(result.degree_counts.sum()))
     with computing("Checking in mpmath"):
         digits = fp.verify(result, count=checked).digits if checked else np.nan
@@ -150,7 +155,7 @@ def _describe(result: Any, study: Study, search: Search, checked: int, digits: f
             f"y = {study.truth.strip()} plus noise {figure(study.noise)}, on "
             f"{counted(study.points, 'point')} from {low} to {high}, tested with {tests}.",
             search.describe_rule(),
-            check * bool(checked),
+            check if checked else "No seed was cross-checked in mpmath; see --verify.",
         )
     ]
     for metric in result.test:

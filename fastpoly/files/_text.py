@@ -51,7 +51,8 @@ class TextGrid:
         self._check_no_total()
 
     def text(self, indices: list[int]) -> pd.DataFrame:
-        return self._read(usecols=indices, dtype=str, na_filter=False)
+        # dtype=str takes three times as long, as it looks up each cell among those before it.
+        return self._read(usecols=indices, converters=dict.fromkeys(indices, str), na_filter=False)
 
     def locate(self, row: int) -> str:
         return f"line {max(record.line for record in islice(self._data(), row + 1))}"
