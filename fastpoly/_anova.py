@@ -12,12 +12,14 @@ from fastpoly._inputs.options import Basis, choice, read_search, read_workers
 from fastpoly._inputs.series import read_series
 from fastpoly._limits import require_memory
 from fastpoly._routes.choosing import check_basis, make_request
+from fastpoly._routes.long import PIECE, LongSeries
 from fastpoly._routes.validating import validate_batch
 from fastpoly._status import Status
 from fastpoly._text import counted, series_names, table
 from fastpoly._threads import run, spans
 from fastpoly.kernels.form import EPSILON, NEWTON
 from fastpoly.kernels.score import TRAIN
+from fastpoly.kernels.tiles import Chunk
 from fastpoly.kernels.weighing import weigh_series
 
 if TYPE_CHECKING:
@@ -140,7 +142,20 @@ def anova(
 def _weigh(data: Data, workers: int | None) -> Floats:
     """Each series' count, root of its total weight, sum of log weights, and largest |y|."""
     out = np.empty((data.count, 4))
-    run(lambda span: weigh_series(data.read(data.place(span)), out[span]), data.spans(2), workers)
+    if data.size <= PIECE * data.count:
+        run(lambda s: weigh_series(data.read(data.place(s)), out[s]), data.spans(2), workers)
+        return out
+    for series, length in enumerate(data.lengths.tolist()):
+        pieces = LongSeries(data, series, length, workers).map(_weigh_piece)
+        counts, root_weights, log_weights, peaks = np.vstack(pieces).T
+        peak = peaks[counts > 0].max(initial=0)
+        out[series] = counts.sum(), np.hypot.reduce(root_weights), log_weights.sum(), peak
+    return out
+
+
+def _weigh_piece(chunk: Chunk) -> Floats:
+    out = np.empty((1, 4))
+    weigh_series(chunk, out)
     return out
 
 

@@ -31,7 +31,15 @@ from fastpoly._routes.form import Form
 from fastpoly._routes.validating import validate_batch
 from fastpoly._status import warn
 from fastpoly.kernels.fit_sure import Options, fit_plain, record_size
-from fastpoly.kernels.form import NEWTON, RESIDUAL_NORM, TOTAL_NORM
+from fastpoly.kernels.form import (
+    CENTRE,
+    COEFFICIENTS,
+    COLUMN,
+    NEWTON,
+    RESIDUAL_NORM,
+    TOTAL_NORM,
+    design_size,
+)
 
 HIGHEST_AUTOMATIC_DEGREE = 19
 _SERIES_AT_A_TIME = 2**15  # While choosing degrees, which needs every degree's errors.
@@ -119,12 +127,16 @@ def _choose_degrees(data: Data, least: int, workers: int | None) -> int | NDArra
     return degrees if data.shape else int(degrees[0])
 
 
+@np.errstate(over="ignore")
 def _total_norms(data: Data, options: Options, workers: int | None) -> NDArray[np.float64]:
     """The residuals of the null model: zero for a fit through the origin alone, else y's mean."""
-    x, y = options.through_x, options.through_y
-    pinned = int(y.tolist() == [0] and data.coordinate.in_units(x)[0] == 0)
-    null = Options(NEWTON, x[:pinned], y[:pinned])
-    return fit_batch(data, 0, Plan.of(data, 0, null, workers)).solutions[:, RESIDUAL_NORM]
+    free = Options(NEWTON, options.through_x[:0], options.through_y[:0])
+    level = fit_batch(data, 0, Plan.of(data, 0, free, workers))
+    about_mean = level.solutions[:, RESIDUAL_NORM]
+    if options.through_y.tolist() != [0] or data.coordinate.in_units(options.through_x)[0]:
+        return about_mean
+    mean = level.solutions[:, CENTRE] + level.solutions[:, COEFFICIENTS]
+    return np.hypot(about_mean, mean * level.header(design_size(0) + COLUMN))
 
 
 def _check_basis(data: Data, form: Form, plan: Plan, basis: str) -> None:

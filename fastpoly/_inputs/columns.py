@@ -1,7 +1,7 @@
 """Whatever holds numbers or times, as a NumPy array and its gaps, copied only if it must be."""
 
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -24,6 +24,12 @@ class Column(NamedTuple):
 
     def with_nan(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return values if self.gaps is None else np.where(self.gaps, np.nan, values)
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether this holds several values, unlike text and 0-d arrays, which only seem to."""
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return several and getattr(value, "shape", None) != ()
 
 
 def library_of(value: Any) -> str:
@@ -65,7 +71,8 @@ def _unwrap(given: Any, name: str) -> Column:
     if type(given) is np.ndarray:
         return Column(given)
     if isinstance(given, np.ma.MaskedArray):
-        return Column(np.asarray(given.data), None if given.mask is np.ma.nomask else given.mask)
+        unmasked = given.mask is np.ma.nomask
+        return Column(np.asarray(given.data), None if unmasked else np.asarray(given.mask))
     library = library_of(given)
     if library == "pandas" and _has_extension_dtype(given):
         return _from_pandas(given)
@@ -78,10 +85,20 @@ def _unwrap(given: Any, name: str) -> Column:
             f"The rows of {name} differ in length. Pad them with NaN, or pass a long table "
             "with groups=."
         ) from error
-    nested = isinstance(given, list | tuple) and values.ndim > 1
-    if nested and any(isinstance(row, np.ma.MaskedArray) for row in given):
+    if not isinstance(given, list | tuple):
+        return Column(values)
+    if values.ndim > 1 and any(isinstance(row, np.ma.MaskedArray) for row in given):
         return _unwrap(np.ma.stack(given), name)
+    if values.ndim == 1 and values.dtype.kind == "f" and _starts_with_huge_integer(given):
+        return Column(np.array(given, object))  # A NaN among them has made NumPy round them.
     return Column(values)
+
+
+def _starts_with_huge_integer(numbers: Iterable) -> bool:
+    for number in numbers:
+        if number == number:
+            return type(number) is int and abs(number) > 2**53
+    return False
 
 
 def _has_extension_dtype(given: Any) -> bool:
@@ -132,6 +149,8 @@ def _from_objects(found: Column, name: str) -> Column:
 
     if all_are(datetime.date, np.datetime64):
         converted = pd.to_datetime(present, utc=True).tz_convert(None).to_numpy()
+    elif all_are(pd.Period):
+        converted = np.array([period.start_time.to_datetime64() for period in present])
     elif all_are(datetime.timedelta, np.timedelta64):
         converted = pd.to_timedelta(present).to_numpy()
     elif all_are(Integral) and -(2**63) <= min(present) <= max(present) < 2**63:

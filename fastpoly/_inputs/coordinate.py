@@ -98,8 +98,11 @@ class Coordinate:
             return x + self.shift
         tick = min(self.tick, "us", key=_SECONDS.__getitem__)
         ratio = int(_SECONDS[self.tick] / _SECONDS[tick])
-        start = self._time(self.shift * ratio, tick)
-        return start + np.round(x * ratio).astype(f"timedelta64[{tick}]")
+        if (abs(self.shift) + np.nanmax(np.abs(x), initial=0)) * ratio >= 2**63:
+            tick, ratio = self.tick, 1
+        half = np.trunc(x * ratio / 2)  # Two times may lie further apart than a timedelta holds.
+        first, second = (part.astype(f"m8[{tick}]") for part in (half, np.round(x * ratio - half)))
+        return self._time(self.shift * ratio, tick) + first + second
 
     def _time(self, ticks: int, tick: Any) -> Any:
         return (np.datetime64 if self.kind == "datetimes" else np.timedelta64)(ticks, tick)

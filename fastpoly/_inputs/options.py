@@ -1,13 +1,13 @@
 """The small arguments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpoly._inputs.columns import KindError, column, floats
+from fastpoly._inputs.columns import KindError, column, floats, is_sequence
 from fastpoly._inputs.coordinate import Coordinate
 from fastpoly._limits import MAX_DEGREE
 from fastpoly.kernels.fit_sure import Options
@@ -62,8 +62,7 @@ def read_basis(basis: Any) -> int:
 
 
 def read_metrics(metrics: Any) -> tuple[str, ...]:
-    several = isinstance(metrics, Iterable) and not isinstance(metrics, str)
-    names = list(metrics) if several and getattr(metrics, "ndim", 1) else [metrics]
+    names = list(metrics) if is_sequence(metrics) else [metrics]
     return tuple(dict.fromkeys(choice(name, "A metric", METRICS) for name in names or [None]))
 
 
@@ -78,7 +77,7 @@ def read_degrees(degree: Any, shape: tuple[int, ...], pinned: int) -> int | NDAr
     """One degree for all, or a flat array of each series' own."""
     if isinstance(degree, str):
         raise ValueError(f'degree must be an integer, an array or "auto", not {degree!r:.60}.')
-    if type(degree) is int or not isinstance(degree, Iterable) or getattr(degree, "ndim", 1) == 0:
+    if type(degree) is int or not is_sequence(degree):
         name = f"degree, to pass through {pinned} points," if pinned else "degree"
         return integer(degree, name, pinned, MAX_DEGREE)
     degrees, gaps = column(degree, "degree")

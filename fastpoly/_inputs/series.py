@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpoly._inputs.columns import Column, column
+from fastpoly._inputs.columns import Column, column, is_sequence
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.data import Data, Rows
 from fastpoly._inputs.groups import match_groups, read_groups
@@ -97,16 +97,7 @@ def read_new_x(
     coordinate.require_same_kind(new, "x_new")
     given = new.values.shape
     if groups is not None:
-        known = require_labels(labels)
-        if isinstance(groups, str) or not isinstance(groups, Sized):  # One label for every x.
-            answer, groups = given, np.repeat(np.array([groups]), new.values.size)
-        else:
-            answer = given or (len(groups) if getattr(groups, "ndim", 1) else 1,)
-        flat = new.map(lambda part: np.broadcast_to(part, answer).reshape(-1))
-        matched = match_groups(groups, flat.values.size, known)
-        return Data(
-            _x_rows(flat, coordinate), None, shape, flat.values.size, groups=matched
-        ), answer
+        return _new_rows(new, shape, coordinate, groups, require_labels(labels))
     if not shape or len(given) <= 1:
         flat = new.map(lambda part: part.reshape(-1))
         return Data(_x_rows(flat, coordinate), None, shape, flat.values.size), shape + given
@@ -119,6 +110,18 @@ def read_new_x(
             f"{shape} + (m,), not {given}."
         ) from None
     return Data(_x_rows(own, coordinate), None, shape, given[-1]), answer
+
+
+def _new_rows(
+    x: Column, shape: tuple[int, ...], coordinate: Coordinate, groups: Any, labels: NDArray
+) -> tuple[Data, tuple[int, ...]]:
+    """The rows of a long table. One x may serve many labels, or one label many x."""
+    answer = x.values.shape
+    if not answer and is_sequence(groups) and isinstance(groups, Sized):
+        answer = (len(groups),)
+    flat = x.map(lambda part: np.broadcast_to(part, answer).reshape(-1))
+    matched = match_groups(groups, flat.values.size, labels)
+    return Data(_x_rows(flat, coordinate), None, shape, flat.values.size, groups=matched), answer
 
 
 def require_labels(labels: NDArray | None) -> NDArray:

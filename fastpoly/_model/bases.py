@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1
+from numpy.typing import NDArray
 
 from fastpoly._digits import correct_digits
 from fastpoly._inputs.data import NO_EDGES
@@ -55,12 +56,12 @@ def sample(form: Form, low: Floats, high: Floats, t: Floats) -> Floats:
     return out
 
 
-def classical(model: Model, vander: Callable[[Floats, int], Floats]) -> Floats:
+def classical(model: Model, vander: Callable[..., NDArray]) -> Floats:
     """Interpolate at Chebyshev's points, where both classical bases are well conditioned."""
-    form, t = model.form, chebpts1(model.form.terms)
+    form, t, (low, high) = model.form, chebpts1(model.form.terms), model.bounds.T
     padding = (np.arange(form.terms) > form.degrees[:, None]) & (form.statuses == 0)[:, None]
     with np.errstate(over="ignore", invalid="ignore"):
-        coefficients = sample(form, *model.bounds.T, t) @ np.linalg.inv(vander(t, form.terms - 1)).T
+        coefficients = sample(form, low, high, t) @ np.linalg.inv(vander(t, form.terms - 1)).T
         coefficients[:, 0] += form.solutions[:, CENTRE]
     coefficients[padding] = 0
     return coefficients

@@ -19,7 +19,7 @@ def to_numpy(model: Model, kind: Any) -> Any:
     model.require_single("to_numpy")
     if not (isinstance(kind, type) and issubclass(kind, _KINDS)):
         raise TypeError(f"kind must be a numpy.polynomial class, like Chebyshev, not {kind!r:.60}.")
-    domain = model.coordinate.in_units(model.bounds[0])
+    domain: Any = model.coordinate.in_units(model.bounds[0])
     series: Any
     if kind is Polynomial or domain[0] == domain[1]:  # One x is no domain to map from.
         series, domain = Polynomial(bases.powers(model)[0]), None
