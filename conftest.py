@@ -9,6 +9,10 @@ import pytest
 import fastpoly
 
 matplotlib.use("agg")
+for (
+    _name
+) in fastpoly.__all__:  # Loaded first, so that collecting examples imports none of them twice.
+    getattr(fastpoly, _name)
 
 
 @pytest.fixture(autouse=True)

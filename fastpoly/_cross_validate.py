@@ -12,7 +12,7 @@ from fastpoly._fit import fit
 from fastpoly._inputs.data import Data
 from fastpoly._inputs.faults import report_faults
 from fastpoly._inputs.groups import Groups
-from fastpoly._inputs.options import Basis, Metric, Rule, integer, read_search, read_workers
+from fastpoly._inputs.options import BASES, Basis, Metric, Rule, integer, read_search, read_workers
 from fastpoly._inputs.series import read_names, read_series
 from fastpoly._plots.errors import plot_cross_validation
 from fastpoly._plots.fits import plot_fold, read_points
@@ -28,7 +28,7 @@ from fastpoly._status import Status
 from fastpoly._text import counted, describe_winners, series_names
 from fastpoly.folds import Pair
 from fastpoly.kernels.form import NEWTON
-from fastpoly.kernels.score import TEST, TRAIN
+from fastpoly.kernels.score import METRICS, TEST, TRAIN, Request, Scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -220,25 +220,35 @@ def cross_validate(
     report_faults(data, scores.statuses, 0, otherwise=no_winner(search))
     if request.basis != NEWTON:
         check_basis(data, pairs, request, workers)
+    return assemble(scores, request, data, pairs, read_names(x, y, groups))
 
+
+def assemble(
+    scores: Scores,
+    request: Request,
+    data: Data,
+    pairs: dict[int, list[Pair]],
+    names: dict[str, str],
+) -> CrossValidation:
+    metrics = [METRICS[code] for code in request.metrics]
     folds_run = scores.winners.shape[1] - 1
-    values = scores.values.reshape(len(search.metrics), 2, *data.shape, folds_run, request.terms)
+    values = scores.values.reshape(len(metrics), 2, *data.shape, folds_run, request.terms)
     winners = scores.winners.astype(np.int64).reshape(*data.shape, folds_run + 1)
     return CrossValidation(
-        train=dict(zip(search.metrics, values[:, TRAIN], strict=True)),
-        test=dict(zip(search.metrics, values[:, TEST], strict=True)),
+        train=dict(zip(metrics, values[:, TRAIN], strict=True)),
+        test=dict(zip(metrics, values[:, TEST], strict=True)),
         score=scores.score.reshape(*data.shape, request.terms),
         best_degree=winners[..., -1].copy() if data.shape else int(winners[-1]),
         best_degree_by_fold=winners[..., :-1],
         status=scores.statuses.reshape(data.shape) if data.shape else Status(scores.statuses[0]),
         groups=data.labels,
-        names=read_names(x, y, groups),
+        names=names,
         _pairs=pairs,
         _rows=data.groups,
         _length=data.n,
         _axis=data.axis,
-        _time_unit=time_unit,
-        _basis=basis,
+        _time_unit=data.coordinate.time_unit,
+        _basis=BASES[request.basis],
         _weighted=data.w is not None,
         _leave_one_out=request.leave_one_out,
     )

@@ -104,7 +104,8 @@ def fit(
         _check_basis(data, form, plan, basis)
     kept = None if data.kept is None else data.like_y(data.kept)
     layout = data.shape, data.coordinate, data.labels, data.axis
-    return Fit(Model(form, *layout, data.weighting, pinned, kept, read_names(x, y, groups)))
+    names = read_names(x, y, groups)
+    return Fit(Model(form, *layout, data.weighting, pinned, kept, names, workers))
 
 
 def _choose_degrees(data: Data, least: int, workers: int | None) -> int | NDArray[np.int64]:

@@ -14,9 +14,8 @@ from fastpoly._limits import MAX_DEGREE
 from fastpoly._model.fit import Fit
 from fastpoly._model.model import Floats
 from fastpoly._routes.fitting import SMALL
-from fastpoly.kernels.compiling import Int, Line, OutLine, entry
-from fastpoly.kernels.fit_sure import fit_alone, record_size
-from fastpoly.kernels.tiles import SIGMAS, WEIGHTS
+from fastpoly.kernels.fit_sure import fit_weighted, record_size
+from fastpoly.kernels.tiles import ROOTS, SIGMAS, WEIGHTS
 
 
 @overload
@@ -81,19 +80,13 @@ def _fit_weighted(x: Any, y: Any, deg: int, w: ArrayLike, n: int, axis: int) -> 
         raise ValueError(f"w must have the shape ({n},) of x, not {roots.shape}.")
     if is_plain(x, y) and n * (deg + 1) <= SMALL:
         record = np.empty(record_size(deg + 1))
-        if not _fit_short(x, y, roots, deg + 1, record):
+        if not fit_weighted(x, y, roots, ROOTS, deg + 1, record):
             return Fit._of_record(record, deg + 1)
     if np.isinf(roots).any():
         raise ValueError("w is infinite. To force a point, use fastpoly.fit with through=.")
     with np.errstate(divide="ignore", over="ignore"):
         sigma = 1 / np.abs(roots)
     return fit(x, y, deg, sigma=sigma, axis=axis)
-
-
-@entry
-def _fit_short(x: Line, y: Line, w: Line, terms: Int, record: OutLine) -> Int:
-    """The shortcut of `fit`, which has none for weights."""
-    return fit_alone(x, y, 1 / np.abs(w), SIGMAS, terms, record)
 
 
 def _covariance(fitted: Fit, scaled: bool, n: int) -> Floats:

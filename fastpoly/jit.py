@@ -4,9 +4,6 @@ Each helper that reads an argument has a Python body, which is the main API's, a
 that compiled callers get instead. Both lead to the same cached kernels.
 """
 
-# Numba's stubs count the context argument of an intrinsic, which callers do not pass.
-# mypy: disable-error-code="call-arg, var-annotated"
-
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -19,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastpoly._inputs.columns import column
 from fastpoly._inputs.coordinate import Coordinate
 from fastpoly._limits import MAX_DEGREE
-from fastpoly.kernels.compiling import Flag, Float, Int, Line, OutLine, _compile, entry, kernel
+from fastpoly.kernels.compiling import Flag, Float, Int, Line, OutLine, compile_entry, entry, kernel
 from fastpoly.kernels.fit_sure import fit_alone
 from fastpoly.kernels.form import (
     CENTRE,
@@ -90,7 +87,7 @@ def predict(model: Model, x: ArrayLike) -> Any:
 
 def _linked(function: Callable[..., Any]) -> Any:
     """An entry that compiled callers link to, which spares each of them compiling the kernels."""
-    call, compiled = entry(function), cache(lambda: _compile(function))
+    call, compiled = entry(function), cache(lambda: compile_entry(function))
 
     @overload(call, strict=False)
     def link(*arguments: Any) -> Any:

@@ -184,3 +184,33 @@ def test_negating_y_negates_every_bit():
     x = rng.uniform(size=100)
     for xs, ys, _ in call_shapes(x, noisy_wave(x, rng), rng):
         np.testing.assert_array_equal(fp.fit(xs, -ys, 9)(x), -fp.fit(xs, ys, 9)(x))
+
+
+@pytest.mark.parametrize("design", ["cauchy", "decades", "far point", "far pair"])
+def test_far_points_of_tiny_weight_keep_twelve_digits(design):
+    for seed, degree in ((1, 5), (6, 9), (3, 19)):
+        rng = np.random.default_rng(seed)
+        x = DESIGNS[design](rng, 90)
+        y, weights = noisy_wave(x, rng), 10 ** rng.uniform(-8, 8, 90)
+        want = fp.reference.fit(x, y, degree, weights)
+        for xs, ys, row in call_shapes(x, y, rng):
+            got = fp.fit(xs, ys, degree, weights=weights)
+            assert_twelve_digits(got(x)[row], want(x), y, last_bits(x, y, degree, x, weights))
+            np.testing.assert_allclose(got.stderr[row], want.stderr.astype(float), rtol=1e-6)
+        long = fp.fit(np.tile(x, 500), np.tile(y, 500), degree, weights=np.tile(weights, 500))
+        assert_twelve_digits(long(x), want(x), y, last_bits(x, y, degree, x, weights))
+
+
+def test_what_float64_cannot_hold_is_the_right_infinity():
+    x, y = np.arange(8.0), np.array([0, 1, 9, 26, 65, 124, 217, 342.0])
+    assert fp.fit(x, y, 3)([-1e200, 1e200]).tolist() == [-np.inf, np.inf]
+    tiny, want = fp.fit(x * 1e-300, y, 3), np.polyfit(x, y, 3)[::-1]
+    np.testing.assert_allclose(tiny.coef, want * [1, 1e300, np.inf, np.inf], rtol=1e-9)
+    assert tiny.stderr[2:].tolist() == [np.inf, np.inf]
+
+
+def test_clipping_a_long_smooth_series_ends():
+    x = np.linspace(0, 1, 1_000_000)
+    y = np.sin(5 * x)
+    y[1234] = 50
+    assert not fp.fit(x, y, 2, clip=3).kept[1234]

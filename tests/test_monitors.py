@@ -48,12 +48,17 @@ def test_the_worst_folds_that_the_recurrence_keeps_have_twelve_digits(monkeypatc
         y = spiky_noise(rng, x)
         fast, sure = recurrence_and_sure(monkeypatch, x, y, degree)
         np.testing.assert_array_equal(np.isnan(fast), np.isnan(sure))
-        gaps = np.nan_to_num(np.abs(fast - sure) / np.fmax(sure, y.std(1)[:, None, None])).max(
-            (1, 2)
-        )
-        worst = gaps.argmax()
-        assert 0 < gaps[worst] < 1e-12
-        assert fp.verify(x[worst], y[worst], degree).digits > 12
+        gaps = np.nan_to_num(np.abs(fast - sure) / np.fmax(sure, y.std(1)[:, None, None]))
+        assert gaps.max() > 0
+        for row, fold, k in {
+            *map(tuple, np.argwhere(gaps > 5e-13)),
+            np.unravel_index(gaps.argmax(), gaps.shape),
+        }:
+            train, test = pair = fp.folds.kfold(5).pairs(n)[fold]
+            want = float(fp.reference.cross_validate(x[row], y[row], k, folds=[pair]).score[k])
+            influence = np.abs(fp.fit(x[row, train], np.eye(len(train)), k)(x[row, test])).sum(0)
+            last_bits = 8 * np.finfo(float).eps * np.ptp(y[row]) * np.sqrt(np.mean(influence**2))
+            assert abs(fast[row, fold, k] - want) < max(1e-12 * max(want, y[row].std()), last_bits)
 
 
 @pytest.mark.parametrize(("n", "degree"), [(16, 2), (30, 8), (100, 5)])

@@ -183,12 +183,7 @@ def test_chunks_share_the_folds_of_a_random_splitter(cube):
     np.testing.assert_array_equal(*score)
 
 
-MEMBERS_USE_ALL_THREADS = pytest.mark.xfail(reason="coef and stderr ignore workers", strict=True)
-
-
-@pytest.mark.parametrize(
-    "verb", ["cross_validate", pytest.param("fit", marks=MEMBERS_USE_ALL_THREADS), "predict"]
-)
+@pytest.mark.parametrize("verb", ["cross_validate", "fit", "predict"])
 def test_a_dask_task_takes_one_thread(verb, monkeypatch):
     data = xr.DataArray(np.random.default_rng(0).normal(size=(20_000, 50)), dims=["s", "x"])
     lazy = {

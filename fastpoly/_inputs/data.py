@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +79,7 @@ def _as_table(array: NDArray) -> NDArray:
     axes = [pair for pair in zip(array.shape[:-1], array.strides, strict=False) if pair[0] != 1]
     if array.size and all(stride == 0 for _, stride in axes):
         return array[(0,) * (array.ndim - 1)][None]
-    pairs = zip(axes, axes[1:], strict=False)
+    pairs = pairwise(axes)
     if not array.size or all(outer[1] == inner[0] * inner[1] for outer, inner in pairs):
         return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
     return array

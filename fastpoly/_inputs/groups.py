@@ -38,10 +38,18 @@ def match_groups(given: Any, rows: int, known: NDArray) -> Groups:
     """Group rows by the labels of an earlier call. Rows with any other label are left out."""
     import pandas as pd
 
-    codes, labels = _encode(
-        _label_array(np.repeat(given, rows) if np.ndim(given) == 0 else given, rows)
+    one_for_all = (
+        isinstance(given, str)
+        or not hasattr(given, "__len__")
+        or getattr(given, "shape", None) == ()
     )
-    places = np.append(pd.Index(known).get_indexer(pd.Index(labels)), -1)
+    codes, labels = _encode(_label_array(np.repeat(given, rows) if one_for_all else given, rows))
+    places = np.append(
+        pd.Index(_hashable(known), tupleize_cols=False).get_indexer(
+            pd.Index(labels, tupleize_cols=False)
+        ),
+        -1,
+    )
     return _sort_rows(places[codes], known, drop_empty=False)
 
 
@@ -50,17 +58,24 @@ def _label_array(given: Any, rows: int) -> Any:
         given = np.where(np.ma.getmaskarray(given), np.array(None), given.data.astype(object))
     elif library_of(given) == "polars" and hasattr(given, "dtype"):
         given = np.array(given.to_list(), object) if given.has_nulls() else given.to_numpy()
-    elif isinstance(given, list | tuple) and any(isinstance(label, str) for label in given):
-        given = np.array(given, object)  # NumPy would turn a NaN among strings into "nan".
+    elif isinstance(given, list | tuple) and set(map(type, given)) - {int, float}:
+        # NumPy would turn a NaN among strings into "nan", and take tuples apart.
+        given = np.fromiter(given, object, len(given))
     if library_of(given) != "pandas" or isinstance(
         getattr(given, "dtype", np.dtype(int)), np.dtype
     ):
-        given = np.asarray(given)
+        given = _hashable(np.asarray(given))
     if given.shape != (rows,):
         raise ValueError(
             f"groups must be 1-D with a label for each of the {rows} rows, not of shape {given.shape}."
         )
     return given
+
+
+def _hashable(labels: NDArray) -> NDArray:
+    """In a type that pandas can look up."""
+    dtype = labels.dtype if labels.dtype.isnative else labels.dtype.newbyteorder("=")
+    return labels.astype(float if dtype.kind == "f" and dtype.itemsize != 4 else dtype, copy=False)
 
 
 def _encode(given: Any) -> tuple[NDArray[np.int64], NDArray]:

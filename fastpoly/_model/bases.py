@@ -34,7 +34,7 @@ def powers(model: Model) -> Floats:
         else:
             to_powers(form.designs_of(span), form.solutions[span], *units, out[span])
 
-    run(task, spans(len(out), 5 + 0.3 * form.terms**2), None)
+    run(task, spans(len(out), 5 + 0.3 * form.terms**2), model.workers)
     return out
 
 

@@ -59,7 +59,7 @@ def _solve(
     def task(span: slice) -> None:
         solve_between(*fitted, targets[span], below[span], above[span], out[span])
 
-    run(task, spans(len(out), 5 * form.terms), None)
+    run(task, spans(len(out), 5 * form.terms), model.workers)
     return out
 
 
@@ -122,7 +122,9 @@ def inverse(model: Model, y: Any, sigma: Any, bounds: Any) -> tuple[Any, Any]:
     x = _solve(model, 0, 1.0, targets, *_brackets(model, targets, _search_bounds(model, bounds)))
 
     points = Data(Rows(Column(x)), None, (), len(x))
-    curve_noise = over_points(points, leverage_kernel(form), form.terms)[0] * noise(model)[0]
+    curve_noise = (
+        over_points(points, leverage_kernel(form), form.terms, model.workers)[0] * noise(model)[0]
+    )
     slope = at_kernel_x(form, x[None], 1, model.coordinate.unit)[0]
     errors = np.hypot(curve_noise, reading_noise) / np.abs(slope)
     found = model.coordinate.outward(x).reshape(shape)

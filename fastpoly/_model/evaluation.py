@@ -85,7 +85,11 @@ def cost_of(form: Form) -> float:
 def at_new_x(model: Model, x: Any, groups: Any, order: int = 0) -> Any:
     data, shape = read_new_x(x, model.shape, model.coordinate, groups, model.labels)
     kernel = values_kernel(model.form, order, model.coordinate.unit)
-    return plain(over_points(data, kernel, cost_of(model.form) * (1 + 3 * order)).reshape(shape))
+    return plain(
+        over_points(data, kernel, cost_of(model.form) * (1 + 3 * order), model.workers).reshape(
+            shape
+        )
+    )
 
 
 def at_kernel_x(form: Form, x: Floats, order: int = 0, unit: float = 1.0) -> Floats:

@@ -224,7 +224,7 @@ class Fit:
         array([ 1., nan,  0.])
         """
         data = scoring.read_like(self._model, x, y, None, None, groups)
-        return data.like_y(scoring.residual_table(self._model.form, data))
+        return data.like_y(scoring.residual_table(self._model, data))
 
     def score(
         self,

@@ -45,6 +45,7 @@ class Model:
     pinned: int = 0  # The number of points that the curves were forced through.
     kept: NDArray[np.bool_] | None = None
     names: Mapping[str, str] = field(default_factory=dict)
+    workers: int | None = None  # For what is computed later. It is not saved.
 
     def shaped(self, values: NDArray) -> Any:
         """Lead with the batch's shape. One series' number becomes a plain scalar."""

@@ -14,7 +14,6 @@ from fastpoly._inputs.series import read_series, require_labels
 from fastpoly._model.evaluation import cost_of, over_points, values_kernel
 from fastpoly._model.model import Floats, Model
 from fastpoly._routes.choosing import make_request
-from fastpoly._routes.form import Form
 from fastpoly._routes.validating import empty_scores, part_of
 from fastpoly._status import Status
 from fastpoly._threads import run
@@ -41,7 +40,8 @@ def read_like(model: Model, x: Any, y: Any, weights: Any, sigma: Any, groups: An
     return data
 
 
-def residual_table(form: Form, data: Data, workers: int | None = None) -> Floats:
+def residual_table(model: Model, data: Data) -> Floats:
+    form, workers = model.form, model.workers
     return over_points(replace(data, w=None), values_kernel(form), 1 + cost_of(form), workers)
 
 
@@ -59,7 +59,7 @@ def scores(model: Model, data: Data, metric: str) -> Floats:
             residuals[infinite & ~np.isnan(chunk.y)] = np.inf
         score_residuals(chunk._replace(x=residuals), counting, request, part_of(out, span))
 
-    run(task, data.spans(3 + cost_of(model.form), 100), None)
+    run(task, data.spans(3 + cost_of(model.form), 100), model.workers)
     _report(data, out.statuses)
     return out.values[TEST, :, 0].copy()
 

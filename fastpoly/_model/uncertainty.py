@@ -41,14 +41,18 @@ def _from_factors(
             factors = np.where((np.arange(terms) <= degrees[:, None])[..., None], factors, 0)
         with np.errstate(all="ignore"):  # Sizes are taken out, as their squares could overflow.
             sizes = np.einsum("skj->sj", np.abs(factors))
-            factors /= np.where(sizes > 0, sizes, 1)[:, None]
+            factors = np.where(
+                np.isinf(factors),
+                np.sign(factors),
+                factors / np.where(sizes > 0, sizes, 1)[:, None],
+            )
             out[span] = combine(factors, sizes * deviations[span, None])
 
     if len(form.designs) == 1 and not form.degrees.strides[0]:  # One factor serves a whole chunk.
         chunks = spans(len(out), math.prod(shape))
     else:
         chunks = spans(len(out), 20 * terms**2 + terms**3 / 8, most=2**18 // terms**2)
-    run(task, chunks, None)
+    run(task, chunks, model.workers)
     return out
 
 
@@ -80,7 +84,7 @@ def p_values(model: Model, coefficients: Floats, errors: Floats) -> Floats:
         tail = special.ndtr(t) if model.weighting == SIGMAS else special.stdtr(dof[span], t)
         out[span] = 2 * tail
 
-    run(task, spans(len(out), 200 * model.form.terms), None)
+    run(task, spans(len(out), 200 * model.form.terms), model.workers)
     return out
 
 
@@ -94,7 +98,7 @@ def interval(
     way_out = "Take fewer points or series at a time."
     require_memory(32 * data.size, f"{data.size:,} intervals", way_out)
 
-    middle = over_points(data, values_kernel(model.form), cost_of(model.form))
+    middle = over_points(data, values_kernel(model.form), cost_of(model.form), model.workers)
     with np.errstate(all="ignore"):
         half = _root_leverages(model, data) * _at_each_point(data, noise(model))
         if predicting:
@@ -109,7 +113,9 @@ def _root_leverages(model: Model, data: Data) -> Floats:
     form = model.form
     if len(form.designs) == 1 < data.count and data.shares_design and not np.ptp(form.degrees):
         form, data = form.take(slice(0, 1)), replace(data, shape=())
-    return over_points(data, leverage_kernel(form), cost_of(form) * (1 + form.terms / 2))
+    return over_points(
+        data, leverage_kernel(form), cost_of(form) * (1 + form.terms / 2), model.workers
+    )
 
 
 def _quantiles(model: Model, level: float) -> Floats:

@@ -37,7 +37,7 @@ def plot_cross_validation(
         chosen, winners = slice(fold, fold + 1), cv.best_degree_by_fold[..., fold]
         title = f"fold {fold}"
     by_fold = [side[metric].reshape(-1, folds, terms)[:, chosen] for side in (cv.train, cv.test)]
-    by_series = [_mean_over_folds(errors, by_fold[1]) for errors in by_fold]
+    by_series = [mean_over_folds(errors, by_fold[1]) for errors in by_fold]
     spreads = [np.array([_quantile(errors, q) for q in (0.1, 0.5, 0.9)]) for errors in by_series]
     count, folds_shown = by_fold[0].shape[:2]
 
@@ -59,8 +59,8 @@ def plot_sweep(sweep: "Sweep", metric: str | None, ax: "Axes | None") -> "Axes":
     metric = _read_metric(metric, list(sweep.test))
     means, medians = [], []
     for overall, kept in ((sweep.mean_train, sweep.train), (sweep.mean_test, sweep.test)):
-        means.append(_mean_over_folds(overall[metric], sweep.mean_test[metric]))
-        medians.append(_quantile(_mean_over_folds(kept[metric], sweep.test[metric]), 0.5))
+        means.append(mean_over_folds(overall[metric], sweep.mean_test[metric]))
+        medians.append(_quantile(mean_over_folds(kept[metric], sweep.test[metric]), 0.5))
 
     chart = _error_axes(ax, metric, *np.stack([means, medians], axis=1))
     for (side, style), mean, median in zip(_SIDES.items(), means, medians, strict=True):
@@ -82,7 +82,7 @@ def _axis_label(metric: str, y_name: str | None = None) -> str:
     return f"{name} of {y_name}" if y_name else name
 
 
-def _mean_over_folds(errors: Floats, test: Floats) -> Floats:
+def mean_over_folds(errors: Floats, test: Floats) -> Floats:
     """As in `score`, folds without test points do not count."""
     tested = ~np.isnan(test).all(axis=-1, keepdims=True)
     with np.errstate(all="ignore"):

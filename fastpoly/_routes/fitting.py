@@ -18,13 +18,15 @@ from fastpoly._threads import run
 from fastpoly.kernels.fit_sure import Options, fit_pending
 from fastpoly.kernels.form import COEFFICIENTS, COUNT, NEWTON, design_size
 from fastpoly.kernels.moments import TILE, fit_by_moments
-from fastpoly.kernels.pieces import status_of
+from fastpoly.kernels.pieces import judge
+from fastpoly.kernels.refine import WIDE_ROOTS
 from fastpoly.kernels.shared import fit_shared
-from fastpoly.kernels.survey import PENDING, PRESENT
+from fastpoly.kernels.survey import PENDING, PRESENT, ROOT_HIGH, ROOT_LOW
 
 # Up to this many points times terms, a call takes the sure route and is refined in double-double.
 SMALL = 2**14
 _FEWEST_SHARING = 16
+_MOST_WORK_TO_RESTATE = 2e8  # Points times squared terms.
 
 
 class Plan(NamedTuple):
@@ -81,6 +83,8 @@ def _fit_shared(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form | No
         return None
     form = _empty_form(degrees, 1, plan)
     if (shared := Shared.of(data)) is None:
+        return None
+    if shared.roots.max() > WIDE_ROOTS * shared.roots.min(where=shared.roots > 0, initial=2):
         return None
     sample = data.subset(np.arange(_FEWEST_SHARING) * (data.count // _FEWEST_SHARING))
     gaps = np.isnan(sample.read(sample.place(slice(0, _FEWEST_SHARING))).y[:, shared.roots > 0])
@@ -158,7 +162,7 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
 
 def _fit_long(long: LongSeries, options: Options, form: Form) -> None:
     index, found = long.series, long.survey()
-    terms, status = int(form.degrees[index]) + 1, status_of(found)
+    terms, status = int(form.degrees[index]) + 1, judge(found)[0]
     form.designs[index] = form.solutions[index] = 0
     form.designs[index, COUNT] = found[PRESENT]
     if status == Status.OK:
@@ -168,3 +172,17 @@ def _fit_long(long: LongSeries, options: Options, form: Form) -> None:
             form.designs[index, :size] = result.design[:size]
             form.solutions[index, : len(result.solution)] = result.solution
     form.statuses[index] = status
+    if (
+        status == Status.OK
+        and not result.by_moments
+        and found[ROOT_HIGH] / WIDE_ROOTS > found[ROOT_LOW]
+        and long.length * terms**2 <= _MOST_WORK_TO_RESTATE
+    ):
+        # Only the route in memory can move a fit off nodes that wide weights have made poor.
+        one = slice(index, index + 1)
+        form.statuses[one] = PENDING
+        chunk, out = (
+            long.data.read(long.data.place(one)),
+            (form.designs[one], form.solutions[one], form.statuses[one]),
+        )
+        fit_pending(chunk, form.degrees[one], form.terms, long.length, options, *out)

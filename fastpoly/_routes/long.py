@@ -15,7 +15,7 @@ from fastpoly.kernels.factor import NEGLIGIBLE, orthogonalise_rows
 from fastpoly.kernels.fit_sure import Options
 from fastpoly.kernels.form import COEFFICIENTS, NEWTON, RESIDUAL_NORM, design_size
 from fastpoly.kernels.survey import SURVEY, X_HIGH, X_LOW
-from fastpoly.kernels.tiles import SIGMAS, Chunk
+from fastpoly.kernels.tiles import ROOTS, Chunk
 
 PIECE = 2**17
 _SLABS_A_PIECE = 32
@@ -27,6 +27,7 @@ class Factored(NamedTuple):
     rank: int
     design: Floats  # With y as its last column.
     solution: Floats
+    by_moments: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class LongSeries:
             design[-terms - 1 : -1] += again[-terms - 1 : -1]
             solution[COEFFICIENTS:] += correction[COEFFICIENTS:]
             design[-1], solution[RESIDUAL_NORM] = again[-1], correction[RESIDUAL_NORM]
-        return Factored(terms, design, solution) if trusted else None
+        return Factored(terms, design, solution, True) if trusted else None
 
     def _surely(self, found: Floats, terms: int, options: Options) -> Factored:
         rank, design = self._choose_nodes(found, terms, options)
@@ -113,8 +114,8 @@ class LongSeries:
         rounds = self.map(nominate, _SLABS_A_PIECE * pieces.SLAB)
         if self.length <= pieces.SLAB:
             return rounds[0][:2]
-        x, sigma = (Rows(Column(row)) for row in np.hstack([nodes for _, _, nodes in rounds]))
-        winners = Data(x, x, (), x.values.size, sigma, SIGMAS)
+        x, roots = (Rows(Column(row)) for row in np.hstack([nodes for _, _, nodes in rounds]))
+        winners = Data(x, x, (), x.values.size, roots, ROOTS)
         return LongSeries(winners, 0, winners.n, self.workers)._choose_nodes(found, terms, options)
 
 

@@ -98,7 +98,11 @@ class Validator:
         """Whether the whole batch has `many` series decides the routes, so parts agree with it."""
         request = self.request
         # Squares of errors seldom overflow, so the first try keeps no sums for that.
-        lean = request._replace(kinds=tally.SHRUNK_SQUARES) if request.kinds == tally.ABSOLUTE else request
+        lean = (
+            request._replace(kinds=tally.SHRUNK_SQUARES)
+            if request.kinds == tally.ABSOLUTE
+            else request
+        )
         if self.shared is None:
             self._run_own(data, lean, out, workers, many)
         else:
@@ -110,14 +114,18 @@ class Validator:
             self._run_own(data.subset(left), request, part, workers, many)
             put_scores(out, left, part)
 
-    def _run_shared(self, data: Data, request: Request, shared: tuple, out: Scores, workers: int | None) -> None:
+    def _run_shared(
+        self, data: Data, request: Request, shared: tuple, out: Scores, workers: int | None
+    ) -> None:
         def task(span: slice) -> None:
             validate_shared(data.read(data.place(span)).y, *shared, request, part_of(out, span))
 
         cost = self.rows / max(self.n, 1) * request.terms * 0.04 * len(request.metrics)
         run(task, data.spans(cost, 50), workers)
 
-    def _run_own(self, data: Data, request: Request, out: Scores, workers: int | None, many: bool) -> None:
+    def _run_own(
+        self, data: Data, request: Request, out: Scores, workers: int | None, many: bool
+    ) -> None:
         n = self.n
         if not self.in_memory:
             for series in range(data.count):

@@ -81,7 +81,7 @@ def validate_long(
                 sums[fold, TEST] += tally(test[row : row + 1], refit).sums
 
     variance = 0.0
-    if not pieces.status_of(found):
+    if not pieces.judge(found)[0]:
         run(validate, range(len(pairs)), outer)
         variance = _tally(whole, found, _NO_FIT, request, False).squares / found[PRESENT]
     pieces.report_series(found, variance, sums.ravel(), facts.ravel(), ranks.ravel(), request, out)

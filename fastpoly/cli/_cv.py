@@ -103,6 +103,6 @@ def _describe_method(result: Any, data: Dataset, search: Search) -> str:
 
 def _over_folds(errors: Any, test: Any) -> Any:
     """The figures that the picture shows."""
-    from fastpoly._plots.errors import _mean_over_folds
+    from fastpoly._plots.errors import mean_over_folds
 
-    return _mean_over_folds(errors, test)
+    return mean_over_folds(errors, test)

@@ -32,10 +32,15 @@ def mark_present(chunk: Chunk, out: OutFlags) -> None:
 @kernel
 def median(values: Array) -> float:
     """Quickselect, which reorders the values. Its partitions have no branch to mispredict."""
-    start, stop, middle = 0, len(values), len(values) // 2
+    start, stop, middle, draw = 0, len(values), len(values) // 2, 1
     while stop - start > 1:
-        first, second, third = values[start], values[(start + stop) // 2], values[stop - 1]
-        pivot = max(min(first, second), min(max(first, second), third))
+        # Pivots from fixed places would take quadratic time on smooth residuals.
+        draw, size = draw * 48271 % 2147483647, stop - start
+        first, second = (
+            values[start + (draw * size >> 31)],
+            values[start + (draw % 46341 * size // 46341)],
+        )
+        pivot = max(min(first, second), min(max(first, second), values[(start + stop) // 2]))
         split = partition(values, start, stop, pivot)
         if split == start:  # The pivot is the least, so split off its equals.
             split = partition(values, start, stop, np.nextafter(pivot, np.inf))

@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_type_hints
 import numba
 import numpy as np
 from numba import types
+from numba.core.compiler import Compiler as StockCompiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typeconv import Conversion
 from numba.extending import models, register_model
@@ -45,6 +46,7 @@ Statuses = Annotated[NDArray, types.int8[::1]]
 
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
+    "fastmath": False,  # Or kernels would inherit a caller's, which breaks tests for NaN.
     "no_cfunc_wrapper": True,
     "pipeline_class": Compiler,
 }
@@ -60,6 +62,11 @@ if hasattr(os, "register_at_fork"):  # A child must not inherit a lock that anot
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile an inner function. It borrows its arrays, which spares it all reference counting."""
     return _inner(function, _nrt=False)
+
+
+def hot(function: Callable[..., Any]) -> Any:
+    """A kernel that is inlined although it has a loop."""
+    return _inner(function, _nrt=False, forceinline=True)
 
 
 def view(function: Callable[..., Any]) -> Any:
@@ -91,19 +98,21 @@ def entry(function: Callable[..., Any]) -> Any:
         nonlocal compiled
         if compiled is None:
             with global_compiler_lock:
-                compiled = compiled or _compile(function)
+                compiled = compiled or compile_entry(function)
         return compiled(*arguments)
 
     return call
 
 
-def _compile(function: Callable[..., Any]) -> Any:
+def compile_entry(function: Callable[..., Any]) -> Any:
     # Numba names cache files by __qualname__, and would miss an edit to a callee in another file.
     function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
     hints = get_type_hints(function, include_extras=True)
     signature = tuple(_numba_type(hints[name]) for name in inspect.signature(function).parameters)
     # Numba's own random distributions are slow unless it may inline them as it usually does.
-    options = {"error_model": "numpy"} if types.npy_rng in signature else _OPTIONS
+    options = (
+        _OPTIONS | {"pipeline_class": StockCompiler} if types.npy_rng in signature else _OPTIONS
+    )
     dispatcher = numba.njit(function, nogil=True, **options)
     with suppress(RuntimeError):  # No folder is writable, so this process compiles for itself.
         dispatcher.enable_caching()
@@ -136,6 +145,6 @@ def _numba_type(hint: Any) -> types.Type:
 def _fingerprint() -> str:
     here = Path(__file__).parent
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for source in [*sorted(here.glob("*.py")), here.parent / "_status.py"]:
+    for source in [*sorted(here.glob("*.py")), here.parent / "_status.py", here.parent / "jit.py"]:
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]

@@ -8,7 +8,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from fastpoly.kernels.compiling import (
     Generator,
@@ -22,7 +21,7 @@ from fastpoly.kernels.compiling import (
     entry,
     kernel,
 )
-from fastpoly.kernels.lanes import Array, instruction
+from fastpoly.kernels.lanes import Array, instruction, intrinsic
 
 _MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 _WORD = 0xFFFFFFFF

@@ -51,6 +51,17 @@ def nested(
     return value, other
 
 
+@kernel
+def far_value(design: Array, coefficients: Array, terms: Int, x: Lanes) -> Lanes:
+    """Where the nested sum overflows: the plain sum, or the infinity of the leading term."""
+    side, infinity = splat(np.inf), splat(np.nan)
+    for k in range(1, terms):
+        side = where(x < design[step(k) + NODE], -side, side)
+        infinity = side * coefficients[k] if coefficients[k] else infinity
+    value = polynomial(design, coefficients, terms, x)
+    return where(abs(value) < np.inf, value, where(abs(x) < np.inf, infinity, np.nan))
+
+
 @entry
 def evaluate(chunk: Chunk, designs: Table, solutions: Table, terms: Int, out: OutStrided) -> None:
     """Predictions or, if the chunk has a y, residuals."""
@@ -71,7 +82,7 @@ def evaluate(chunk: Chunk, designs: Table, solutions: Table, terms: Int, out: Ou
                 i, place, value = start + half * LANES, places[half], fitted[half]
                 if any_lane((place == place) & ~(abs(value) < np.inf)):
                     value = where(
-                        abs(value) < np.inf, value, polynomial(design, coefficients, terms, place)
+                        abs(value) < np.inf, value, far_value(design, coefficients, terms, place)
                     )
                 value = where(place == place, value, np.nan)
                 store(values, i, (load(y, i, 0.0) - centre) - value if len(y) else centre + value)

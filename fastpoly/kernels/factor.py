@@ -7,7 +7,7 @@ Tiles lie along one series.
 
 import numpy as np
 
-from fastpoly.kernels.compiling import Float, Int, Line, OutTable, entry, kernel
+from fastpoly.kernels.compiling import Float, Int, Line, OutTable, entry, hot, kernel
 from fastpoly.kernels.form import (
     CHEBYSHEV,
     COUNT,
@@ -34,10 +34,22 @@ from fastpoly.kernels.lanes import (
     where,
 )
 from fastpoly.kernels.memory import empty_floats, empty_lanes, load, store
-from fastpoly.kernels.survey import PRESENT, X_HIGH, X_LOW
-from fastpoly.kernels.tiles import rows_for
+from fastpoly.kernels.survey import PRESENT, X_HIGH, X_LOW, Frame, deviation
+from fastpoly.kernels.tiles import BLOCK, Points, rows_for
 
 NEGLIGIBLE = 1e-280  # A squared norm whose inverse could overflow.
+
+
+@kernel
+def weigh(points: Points, rows: Int, frame: Frame, columns: Array) -> None:
+    for i in range(rows):
+        columns[0, i] = points.root[i] * frame.root_scale
+
+
+@kernel
+def append_y(points: Points, rows: Int, frame: Frame, terms: Int, columns: Array) -> None:
+    for i in range(rows):
+        columns[terms, i] = columns[0, i] * deviation(frame, points.y[i])
 
 
 @kernel
@@ -107,17 +119,35 @@ def choose_basis(
     return rank
 
 
+@hot
+def _sweep(
+    columns: Array, start: Int, stop: Int, k: Int, j: Int, other: Int, shares: tuple[Float, Float]
+) -> tuple[Lanes, Lanes]:
+    """Take shares of column k out of two others, and return their products with column k + 1."""
+    products = other_products = splat(0.0)
+    for i in range(start, stop):
+        value = columns[j, i] - shares[0] * columns[k, i]
+        other_value = columns[other, i] - shares[1] * columns[k, i]
+        following = value if j == k + 1 else columns[k + 1, i]
+        columns[j, i], columns[other, i] = value, other_value
+        products += value * following
+        other_products += other_value * following
+    return products, other_products
+
+
 @kernel
 def orthogonalise(columns: Array, rows: Int, count: Int, floor: Float, design: Array) -> None:
     """Modified Gram-Schmidt, which leaves the columns orthogonal but not normalised.
 
     A column left with a squared norm of `floor` or less is passed over, and its row of R is zero.
-    Each sweep updates two columns, and takes the products that the next step needs.
     """
     for j in range(count):
         products = splat(0.0)
-        for i in range(rows):
-            products += columns[0, i] * columns[j, i]
+        for start in range(0, rows, BLOCK):
+            part = splat(0.0)
+            for i in range(start, min(start + BLOCK, rows)):
+                part += columns[0, i] * columns[j, i]
+            products += part
         design[cell(0, j)] = total(products)
     for k in range(count):
         square = design[cell(k, k)]
@@ -127,15 +157,11 @@ def orthogonalise(columns: Array, rows: Int, count: Int, floor: Float, design: A
         for j in range(k + 1, count, 2):
             other = min(j + 1, count - 1)
             along, other_along = design[cell(k, j)], design[cell(k, other)]
-            share, other_share = along * inverse, other_along * inverse
-            products = other_products = splat(0.0)
-            for i in range(rows):
-                value = columns[j, i] - share * columns[k, i]
-                other_value = columns[other, i] - other_share * columns[k, i]
-                following = value if j == k + 1 else columns[k + 1, i]
-                columns[j, i], columns[other, i] = value, other_value
-                products += value * following
-                other_products += other_value * following
+            shares = along * inverse, other_along * inverse
+            products, other_products = _sweep(columns, 0, min(rows, BLOCK), k, j, other, shares)
+            for start in range(BLOCK, rows, BLOCK):
+                parts = _sweep(columns, start, min(start + BLOCK, rows), k, j, other, shares)
+                products, other_products = products + parts[0], other_products + parts[1]
             design[cell(k, j)], design[cell(k, other)] = along * over_norm, other_along * over_norm
             design[cell(k + 1, j)], design[cell(k + 1, other)] = (
                 total(products),

@@ -16,9 +16,11 @@ from fastpoly.kernels.compiling import (
 )
 from fastpoly.kernels.factor import (
     NEGLIGIBLE,
+    append_y,
     choose_basis,
     choose_nodes,
     orthogonalise,
+    weigh,
     write_header,
 )
 from fastpoly.kernels.form import (
@@ -34,14 +36,15 @@ from fastpoly.kernels.form import (
 from fastpoly.kernels.lanes import LANES, Array, lane, splat
 from fastpoly.kernels.memory import empty_floats, empty_lanes, floats
 from fastpoly.kernels.powers import expand
-from fastpoly.kernels.refine import refine
+from fastpoly.kernels.refine import WIDE_ROOTS, refine, restate
 from fastpoly.kernels.survey import (
     OK,
     PENDING,
+    ROOT_HIGH,
+    ROOT_LOW,
     SURVEY,
     TOO_FEW_POINTS,
     Frame,
-    deviation,
     survey_series,
 )
 from fastpoly.kernels.tiles import (
@@ -85,18 +88,6 @@ def workspace(longest: Int, terms: Int) -> Workspace:
 
 
 @kernel
-def weigh(points: Points, rows: Int, frame: Frame, columns: Array) -> None:
-    for i in range(rows):
-        columns[0, i] = points.root[i] * frame.root_scale
-
-
-@kernel
-def append_y(points: Points, rows: Int, frame: Frame, terms: Int, columns: Array) -> None:
-    for i in range(rows):
-        columns[terms, i] = columns[0, i] * deviation(frame, points.y[i])
-
-
-@kernel
 def pinned_frame(frame: Frame, options: Options) -> Frame:
     """Count y from the first pinned point, so that the curve meets it exactly."""
     centre = splat(options.through_y[0]) if len(options.through_y) else frame.centre
@@ -127,20 +118,30 @@ def pin(options: Options, work: Workspace, rows: Int, frame: Frame, terms: Int) 
 
 @kernel
 def fit_points(
-    work: Workspace, rows: Int, weighting: Int, terms: Int, options: Options | None, solution: Array
+    work: Workspace,
+    rows: Int,
+    weighting: Int | None,
+    terms: Int,
+    options: Options | None,
+    solution: Array,
 ) -> Int:
-    """Fit the series in the workspace, and refine it if the solution has room for that."""
+    """Fit the series in the workspace, and refine it if the solution has room for that.
+
+    Tests for None are decided while compiling, which halves the wait for a first plain fit.
+    """
     points, columns, found, pairs, design, correction = work
-    frame = survey_series(points, rows, weighting, found)
+    frame = survey_series(points, rows, UNWEIGHTED if weighting is None else weighting, found)
     write_header(floats(found)[::LANES], lane(frame.root_scale, 0), design)
     if lane(frame.status, 0) != OK:
         return int(lane(frame.status, 0))
     weigh(points, rows, frame, columns)
-    refined = len(solution) == COEFFICIENTS + 2 * len(pairs)
-    if options is None:  # Decided while compiling, which halves the wait for a first fit.
+    wide = lane(found[ROOT_HIGH] / found[ROOT_LOW], 0) > WIDE_ROOTS
+    refined = wide | (len(solution) == COEFFICIENTS + 2 * len(pairs))
+    if options is None:
         rank = choose_nodes(points.x, columns, rows, terms, design[:0], design)
     else:
-        frame, refined = pinned_frame(frame, options), refined and options.basis == NEWTON
+        frame, refined = pinned_frame(frame, options), refined & (options.basis == NEWTON)
+        wide = wide & refined & (len(options.through_x) == 0)
         rank = choose_basis(
             options.basis, points.x, columns, rows, terms, options.through_x, design
         )
@@ -154,7 +155,9 @@ def fit_points(
     if options is not None:
         interpolate(options, design, solution[COEFFICIENTS:])
     if refined:
-        refine(points, rows, frame, design, terms, pairs, correction, solution)
+        refine(points, rows, frame, design, terms, pairs, correction, columns[terms], solution)
+    if weighting is not None and wide:
+        restate(points, rows, frame, design, terms, columns, correction, solution)
     return OK
 
 
@@ -183,10 +186,10 @@ def fit_pending(
 
 
 @allocating
-def fit_alone(x: Line, y: Line, w: Line, weighting: Int, terms: Int, record: Array) -> Int:
+def fit_alone(x: Line, y: Line, w: Line, weighting: Int | None, terms: Int, record: Array) -> Int:
     """Fit one series into a record: its design, its refined solution, and its powers."""
     work = workspace(len(x), terms)
-    if weighting != UNWEIGHTED:
+    if weighting is not None:
         take_roots(work.points.root, read_along(w, work.points.root), weighting)
     read_along(x, work.points.x)
     rows, size = read_along(y, work.points.y), step(terms)
@@ -201,7 +204,12 @@ def fit_alone(x: Line, y: Line, w: Line, weighting: Int, terms: Int, record: Arr
 
 @entry
 def fit_plain(x: Line, y: Line, terms: Int, record: OutLine) -> Int:
-    return fit_alone(x, y, y, UNWEIGHTED, terms, record)
+    return fit_alone(x, y, y, None, terms, record)
+
+
+@entry
+def fit_weighted(x: Line, y: Line, w: Line, weighting: Int, terms: Int, record: OutLine) -> Int:
+    return fit_alone(x, y, w, weighting, terms, record)
 
 
 @cache

@@ -9,11 +9,10 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import (
-    intrinsic,
     lower_builtin,
     lower_cast,
     models,
@@ -26,6 +25,8 @@ LANES = 16
 Lanes: TypeAlias = Any
 Mask: TypeAlias = Any
 Array: TypeAlias = Any  # Of floats or of Lanes.
+
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # Its own type counts the context argument.
 
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _SCALARS = (types.Float, types.Integer)

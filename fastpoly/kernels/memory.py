@@ -5,10 +5,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from fastpoly.kernels.lanes import LANES, VECTOR, broadcast, call_llvm, lanes_type
+from fastpoly.kernels.lanes import LANES, VECTOR, broadcast, call_llvm, intrinsic, lanes_type
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _FLOATS, _VECTORS = ir.DoubleType().as_pointer(), VECTOR.as_pointer()

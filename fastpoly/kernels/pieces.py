@@ -20,20 +20,20 @@ from fastpoly.kernels.compiling import (
 )
 from fastpoly.kernels.factor import (
     NEGLIGIBLE,
+    append_y,
     build_columns,
     choose_nodes,
     fix_basis,
     orthogonalise,
     unpack_triangle,
+    weigh,
     write_header,
 )
 from fastpoly.kernels.fit_sure import (
     Options,
-    append_y,
     interpolate,
     pin,
     pinned_frame,
-    weigh,
     workspace,
 )
 from fastpoly.kernels.form import COEFFICIENTS, NEWTON, NODE, cell, complete, fill, step
@@ -96,8 +96,10 @@ def survey_piece(chunk: Chunk, out: OutLine) -> None:
 
 
 @entry
-def status_of(found: Line) -> Int:
-    return int(lane(frame_of(in_lanes(found)).status, 0))
+def judge(found: Line) -> tuple[int, float]:
+    """The status of a surveyed series, and the scale of its y."""
+    frame = frame_of(in_lanes(found))
+    return int(lane(frame.status, 0)), lane(frame.scale, 0)
 
 
 @entry
@@ -129,7 +131,7 @@ def solve_sums(found: Line, sums: Line, design: OutLine, solution: OutLine) -> t
 
 @entry
 def nominate(chunk: Chunk, found: Line, options: Options, design: OutLine, out: OutBlocks) -> Int:
-    """Set out[:, slab] to the x and sigma of each slab's own nodes, and NaN after them.
+    """Set out[:, slab] to the x and root of each slab's own nodes, and NaN after them.
 
     The design and the rank returned are those of the last slab.
     """
@@ -144,7 +146,7 @@ def nominate(chunk: Chunk, found: Line, options: Options, design: OutLine, out: 
             node, roots = design[step(k + 1) + NODE], splat(0.0)
             for i in range(rows):
                 roots = larger(where(points.x[i] == node, points.root[i], 0.0), roots)
-            out[0, slab, k], out[1, slab, k] = node, 1 / largest(roots)
+            out[0, slab, k], out[1, slab, k] = node, largest(roots)
     if options.basis != NEWTON:
         fix_basis(options.basis, len(options.through_x), rank, found[X_LOW], found[X_HIGH], design)
     return rank

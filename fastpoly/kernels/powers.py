@@ -15,13 +15,15 @@ from fastpoly.kernels.form import (
     CARRY,
     CENTRE,
     COEFFICIENTS,
+    HIGH,
+    LOW,
     NODE,
     SCALE,
     back_substitute,
     fill,
     step,
 )
-from fastpoly.kernels.lanes import LANES, Array, splat, where
+from fastpoly.kernels.lanes import LANES, Array, larger, splat, unit_scale, where
 from fastpoly.kernels.memory import empty_lanes, load, store
 from fastpoly.kernels.tiles import empty_tile, read_across, write_across
 from fastpoly.kernels.twofold import add_product, exact_sum, product
@@ -36,6 +38,8 @@ def expand(
     The solution is one that has rounding errors, and `work` has shape (2, terms, 2).
     """
     zero = solution[CENTRE] * 0.0
+    # In a variable of size 1 nothing overflows before the end, where it becomes the right infinity.
+    shrink = unit_scale(larger(abs(design[LOW] + shift), abs(design[HIGH] + shift)) / unit)
     last, before, carry = work[0], work[1], zero
     for j in range(terms):
         last[j, 0] = last[j, 1] = before[j, 0] = before[j, 1] = zero
@@ -53,7 +57,7 @@ def expand(
         last, before = before, last
         if k:
             scale = design[step(k) + SCALE], zero
-            slope = product(scale, (unit + zero, zero))
+            slope = product(scale, (unit / shrink + zero, zero))
             offset = product(scale, exact_sum(-design[step(k) + NODE], zero - shift))
             carry = design[step(k + 1) + CARRY] if k + 1 < terms else zero
     last[0, 0], slip = exact_sum(last[0, 0], solution[CENTRE])
@@ -61,6 +65,8 @@ def expand(
     for j in range(terms):
         overflowed = last[j, 1] != last[j, 1]
         out[j] = where(overflowed, last[j, 0], last[j, 0] + last[j, 1])
+        for _ in range(j):
+            out[j] *= shrink
 
 
 @entry

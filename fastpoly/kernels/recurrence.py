@@ -27,7 +27,7 @@ from fastpoly.kernels.sides import STRIP, Side, Strip
 from fastpoly.kernels.survey import ROOT_LOW, X_HIGH, X_LOW, Frame
 from fastpoly.kernels.tally import ABSOLUTE, SQUARES, WEIGHT, descend, padded, tally
 
-TOLERANCE = 4e-13
+TOLERANCE = 3e-13
 ROUNDING = 16 * EPSILON  # What the last bits of y may move a prediction by, for each unit of reach.
 # A row for each degree: the recurrence, y's monic and orthonormal coefficients, and the monitor's
 # loss of orthogonality and sum of squares over the test points.

@@ -14,8 +14,8 @@ from fastpoly.kernels.compiling import (
     entry,
     kernel,
 )
-from fastpoly.kernels.factor import NEGLIGIBLE, choose_basis, orthogonalise, write_header
-from fastpoly.kernels.fit_sure import weigh, workspace
+from fastpoly.kernels.factor import NEGLIGIBLE, choose_basis, orthogonalise, weigh, write_header
+from fastpoly.kernels.fit_sure import workspace
 from fastpoly.kernels.form import (
     COEFFICIENTS,
     SAFE_SHARE,

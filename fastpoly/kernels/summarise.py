@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastpoly.kernels.compiling import Float, Int, Line, OutBlocks, OutTable, Table, entry, kernel
-from fastpoly.kernels.factor import NEGLIGIBLE, choose_basis, orthogonalise
-from fastpoly.kernels.fit_sure import weigh, workspace
+from fastpoly.kernels.factor import NEGLIGIBLE, choose_basis, orthogonalise, weigh
+from fastpoly.kernels.fit_sure import workspace
 from fastpoly.kernels.form import fill, forward_substitute, over_pivot, tabulate
 from fastpoly.kernels.lanes import LANES, Lanes, splat, total
 from fastpoly.kernels.memory import empty_floats, empty_lanes, floats, load, store

@@ -22,7 +22,7 @@ from fastpoly.kernels.lanes import LANES, Array, Lanes, any_lane, lane, sqrt, wh
 from fastpoly.kernels.memory import empty_lanes, floats, load, prefetch
 from fastpoly.kernels.transposing import HALF, load_across, store_across
 
-UNWEIGHTED, WEIGHTS, SIGMAS = range(3)
+UNWEIGHTED, WEIGHTS, SIGMAS, ROOTS = range(4)
 BLOCK = 64  # Rows summed at a time: they stay in the first cache, and long sums keep their digits.
 
 
@@ -73,7 +73,9 @@ def length(table: Table, edges: Integers, series: Int) -> Int:
 
 @kernel
 def root_of(given: Lanes, weighting: Int) -> Lanes:
-    """The square root of a weight, or of 1 / sigma**2. It is negative if what was given is."""
+    """The square root of a weight, or of 1 / sigma**2. It is negative if that weight or sigma is."""
+    if weighting == ROOTS:
+        return abs(given)
     return 1 / given if weighting == SIGMAS else where(given < 0, -1.0, sqrt(given))
 
 

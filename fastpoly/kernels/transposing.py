@@ -5,9 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from fastpoly.kernels.lanes import LANES, broadcast, call_llvm, shuffle
+from fastpoly.kernels.lanes import LANES, broadcast, call_llvm, intrinsic, shuffle
 
 HALF = LANES // 2  # A square of this side fits the registers.
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)

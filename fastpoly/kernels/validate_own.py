@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from fastpoly.kernels import recurrence
 from fastpoly.kernels.compiling import Flag, Int, Rows, allocating, entry, kernel, view
-from fastpoly.kernels.factor import NEGLIGIBLE, choose_basis, orthogonalise
-from fastpoly.kernels.fit_sure import append_y, weigh
+from fastpoly.kernels.factor import NEGLIGIBLE, append_y, choose_basis, orthogonalise, weigh
 from fastpoly.kernels.form import cell, fill, step
 from fastpoly.kernels.lanes import LANES, Array, any_lane, lane, splat, total, where
 from fastpoly.kernels.memory import empty_floats, empty_lanes, floats

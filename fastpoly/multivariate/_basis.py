@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpoly._inputs.coordinate import Coordinate
-from fastpoly.multivariate._kernels import choose_nodes, expand, tabulate
+from fastpoly.kernels.several_inputs import choose_nodes, expand, tabulate
 from fastpoly.multivariate._terms import Terms
 
 Floats = NDArray[np.float64]

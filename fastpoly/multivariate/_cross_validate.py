@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastpoly._cross_validate import CrossValidation
+from fastpoly._cross_validate import CrossValidation, assemble
 from fastpoly._inputs.faults import report_faults
 from fastpoly._inputs.options import Metric, Rule, read_search
 from fastpoly._inputs.series import read_names
 from fastpoly._routes.choosing import is_leave_one_out, make_request, no_winner, pairs_for
 from fastpoly._routes.validating import empty_scores
-from fastpoly._status import Status
-from fastpoly.kernels.score import TEST, TRAIN
 from fastpoly.multivariate._factor import warn_if_ill_conditioned
 from fastpoly.multivariate._problem import Block, Problem
 from fastpoly.multivariate._validating import validate_block
@@ -41,7 +39,7 @@ def cross_validate(
     """
     search = read_search(max_degree, metrics, rule, min_degree, "auto")
     problem = Problem.of(X, y, weights, search.max_degree)
-    data, shape = problem.data, problem.data.shape
+    data = problem.data
     pairs = pairs_for(folds, data.n)
     request = make_request(search, len(pairs), is_leave_one_out(folds))
     scores, conditions = empty_scores(data.count, len(pairs), request), np.ones(data.count)
@@ -54,24 +52,4 @@ def cross_validate(
     problem.each_block(task)
     report_faults(data, scores.statuses, 0, otherwise=no_winner(search))
     warn_if_ill_conditioned(conditions)
-
-    values = scores.values.reshape(len(search.metrics), 2, *shape, len(pairs), request.terms)
-    winners = scores.winners.astype(np.int64).reshape(*shape, len(pairs) + 1)
-    return CrossValidation(
-        train=dict(zip(search.metrics, values[:, TRAIN], strict=True)),
-        test=dict(zip(search.metrics, values[:, TEST], strict=True)),
-        score=scores.score.reshape(*shape, request.terms),
-        best_degree=winners[..., -1].copy() if shape else int(winners[-1]),
-        best_degree_by_fold=winners[..., :-1],
-        status=scores.statuses.reshape(shape) if shape else Status(scores.statuses[0]),
-        groups=None,
-        names=read_names(None, y, None),
-        _pairs={data.n: pairs},
-        _rows=None,
-        _length=data.n,
-        _axis=data.axis,
-        _time_unit="D",
-        _basis="auto",
-        _weighted=data.w is not None,
-        _leave_one_out=request.leave_one_out,
-    )
+    return assemble(scores, request, data, {data.n: pairs}, read_names(None, y, None))

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from fastpoly._status import warn
 from fastpoly._threads import run
 from fastpoly.kernels.factor import NEGLIGIBLE, orthogonalise_rows
+from fastpoly.kernels.several_inputs import invert, review
 from fastpoly.multivariate._basis import Basis, Floats
-from fastpoly.multivariate._kernels import invert, review
 from fastpoly.multivariate._terms import Terms
 
 _LEAST_NEW_SHARE = 1e-11  # Of a term's norm. With less beyond the earlier terms, it is dropped.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpoly.multivariate._kernels import Tree
+from fastpoly.kernels.several_inputs import Tree
 
 MAX_TERMS = 2000
 

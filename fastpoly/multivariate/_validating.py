@@ -9,10 +9,10 @@ from fastpoly._routes.validating import part_of
 from fastpoly.folds import Pair
 from fastpoly.kernels import pieces, survey, tally
 from fastpoly.kernels.score import TEST, TRAIN, Request, Scores
+from fastpoly.kernels.several_inputs import add_errors
 from fastpoly.kernels.sides import LEVERAGE_LIMIT
 from fastpoly.multivariate._basis import Floats
 from fastpoly.multivariate._factor import Factored, factor, slabs
-from fastpoly.multivariate._kernels import add_errors
 from fastpoly.multivariate._problem import Block, Problem
 from fastpoly.multivariate._terms import Integers, Terms
 

@@ -1,7 +1,4 @@
-"""The loops around the orthogonaliser. Arrays lead with the design.
-
-They share one file because Numba notices an edit only in the file of the entry that it caches.
-"""
+"""For fits of several inputs: the loops around the orthogonaliser. Arrays lead with the design."""
 
 import math
 from typing import Annotated, NamedTuple
