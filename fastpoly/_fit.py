@@ -87,6 +87,8 @@ def fit(
     data = read_series(x, y, weights, sigma, axis, groups, time_unit)
     options, workers = read_fit_options(basis, through, data.coordinate), read_workers(workers)
     limits, pinned = None if clip is None else read_clip(clip), len(options.through_x)
+    if limits:
+        require_memory(2 * data.size, f"Clipping {data.size:,} points", "Fit the batch in parts.")
     if isinstance(degree, str) and degree == "auto":
         degrees = _choose_degrees(data, pinned, workers)
     else:

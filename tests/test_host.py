@@ -21,11 +21,13 @@ from fastpoly import _threads
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes")
 
 WORK = """
+import hashlib
 import numpy as np
 import fastpoly as fp
 
 rng = np.random.default_rng(0)
-x, long_x = rng.lognormal(0, rng.uniform(0.01, 1, (1500, 1)), (1500, 60)), rng.lognormal(size=300_000)
+x = rng.lognormal(0, rng.uniform(0.01, 1, (1500, 1)), (1500, 60))
+long_x = rng.lognormal(size=300_000)
 y, long_y = np.sin(x) + rng.normal(size=x.shape), rng.normal(size=300_000)
 results = [
     fp.fit(x, y, 9, workers=workers).coef,
@@ -36,7 +38,7 @@ results = [
     fp.cross_validate(x[0], y, 9, folds="loo", workers=workers).score,
     fp.sweep(np.cos, x[0], seeds=5000, max_degree=9, workers=workers).std_test["rmse"],
 ]
-digest = __import__("hashlib").sha256(b"".join(r.tobytes() for r in results)).hexdigest()
+digest = hashlib.sha256(b"".join(r.tobytes() for r in results)).hexdigest()
 """
 
 
@@ -107,7 +109,7 @@ def test_the_environment_caps_the_workers(monkeypatch, name, value):
     "call",
     [
         "fp.sweep(np.cos, x[:100], seeds=10**4 if warm else 10**9)",
-        "fp.cross_validate(x[:2000], y[:2000], 100, folds=fp.folds.kfold(5, repeats=1 if warm else 2000))",
+        "fp.cross_validate(x[:2000], y[:2000], 100, folds=fp.folds.kfold(5, 0, 1 if warm else 999))",
         "fp.cross_validate(x[:n], y[:n], 200, folds='loo')",
         "fp.fit(x[:n], np.broadcast_to(y[:n], (1 if warm else 999, n)), 200)",
         "fp.fit(x[:99_999], np.broadcast_to(y[:99_999], (1 if warm else 9999, 99_999)), 99)",
@@ -135,7 +137,8 @@ def test_importing_loads_no_heavy_library():
         import sys, numpy as np, fastpoly as fp
         print("numba" in sys.modules, end=" ")
         fp.fit([0, 1, 2], [1, 2, 4], 1).coef
-        print([m for m in ("pandas", "polars", "matplotlib", "rich", "cyclopts", "mpmath") if m in sys.modules])
+        heavy = "pandas", "polars", "matplotlib", "rich", "cyclopts", "mpmath"
+        print([name for name in heavy if name in sys.modules])
     """
     assert output(python(script)) == "False []"
 

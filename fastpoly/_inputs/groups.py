@@ -67,7 +67,8 @@ def _label_array(given: Any, rows: int) -> Any:
         given = _hashable(np.asarray(given))
     if given.shape != (rows,):
         raise ValueError(
-            f"groups must be 1-D with a label for each of the {rows} rows, not of shape {given.shape}."
+            f"groups must be 1-D with a label for each of the {rows} rows, "
+            f"not of shape {given.shape}."
         )
     return given
 

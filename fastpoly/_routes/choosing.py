@@ -55,8 +55,9 @@ def make_request(search: Search, folds: int = 1, leave_one_out: bool = False) ->
 
 def no_winner(search: Search) -> str:
     return (
-        f"A degree from {search.min_degree} up needs a finite test {search.metrics[0]} on every fold "
-        "to win: enough distinct x to train on, test points, and no zero in the metric's denominator."
+        f"A degree from {search.min_degree} up needs a finite test {search.metrics[0]} on every "
+        "fold to win: enough distinct x to train on, test points, and no zero in the metric's "
+        "denominator."
     )
 
 

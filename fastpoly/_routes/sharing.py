@@ -22,7 +22,7 @@ class Shared(NamedTuple):
 
     @classmethod
     def of(cls, data: Data) -> "Shared | None":
-        """None if the common x or weights are at fault, which other routes can put into statuses."""
+        """None if the common x or weights are at fault, which other routes report."""
         chunk = data.read(data.place(slice(0, 1)))._replace(y=np.zeros((1, data.n)))
         roots = np.empty(data.n)
         return None if shared_roots(chunk, roots) else cls(chunk, roots)

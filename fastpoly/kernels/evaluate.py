@@ -163,7 +163,7 @@ def solve_between(
     above: Line,
     out: OutLine,
 ) -> None:
-    """Where a derivative meets each target, between an x where it is below and one where it is above.
+    """Where a derivative meets each target, between x where it is below and above it.
 
     Newton's method, which bisects whenever a step leaves the bracket or fails to halve.
     """

@@ -9,7 +9,7 @@ Newton's basis has no carry; Chebyshev's, Legendre's and the powers are other ch
 A *design* is what depends on x and the weights alone, as one flat array: a header, then for each
 term its step and its column of the triangular factor R of the weighted basis. So the design of a
 lower degree is a prefix. While a route works, y is one more column, which holds the orthonormal
-coefficients and then the norm of the residuals. A zero on R's diagonal marks a term that is not free.
+coefficients and then the norm of the residuals. A zero on R's diagonal marks a pinned term.
 
 A *solution* is what depends on y: a header, a[k], and, if it was refined, their rounding errors.
 """

@@ -54,7 +54,7 @@ def pooled(value: Lanes, along: Flag) -> Lanes:
 
 @kernel
 def exact_map(found: Array) -> tuple[Lanes, Lanes]:
-    """A shift and scale that round no x, and give it a range near 4, where monic norms stay near 1."""
+    """A shift and scale that round no x, to a range near 4, where monic norms stay near 1."""
     low, high = found[X_LOW], found[X_HIGH]
     shift = where((high <= 2 * low) | (low >= 2 * high), 0.5 * low + 0.5 * high, 0.0)
     return shift, 2 * unit_scale(0.7 * (high - low))

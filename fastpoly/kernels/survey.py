@@ -84,7 +84,7 @@ def survey(points: Points, rows: Int, weighted: Flag, found: Array) -> None:
 
 @kernel
 def close_gaps(points: Points, rows: Int, weighted: Flag) -> None:
-    """Give every point its root, and make gaps all zeros, so that no later pass need test for them."""
+    """Give every point its root, and make gaps all zeros, which later passes need not test for."""
     for i in range(rows):
         present, points.root[i] = point(points, i, weighted)
         points.x[i], points.y[i] = (

@@ -73,7 +73,7 @@ def length(table: Table, edges: Integers, series: Int) -> Int:
 
 @kernel
 def root_of(given: Lanes, weighting: Int) -> Lanes:
-    """The square root of a weight, or of 1 / sigma**2. It is negative if that weight or sigma is."""
+    """The square root of a weight, or 1 / sigma. It is negative if that weight or sigma is."""
     if weighting == ROOTS:
         return abs(given)
     return 1 / given if weighting == SIGMAS else where(given < 0, -1.0, sqrt(given))

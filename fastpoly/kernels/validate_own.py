@@ -98,7 +98,7 @@ def try_tile(
     ledger: Ledger,
     pending: Array,
 ) -> None:
-    """Run the recurrence across sixteen series, and mark the folds that are left for the sure route."""
+    """Run the recurrence across sixteen series, and mark the folds left for the sure route."""
     whole, found, n = work.whole, work.found, chunk.y.shape[1]
     weighted = chunk.weighting != UNWEIGHTED
     read_tile(chunk, first, 0, n, whole)
