@@ -109,7 +109,7 @@ def test_the_environment_caps_the_workers(monkeypatch, name, value):
     "call",
     [
         "fp.sweep(np.cos, x[:100], seeds=10**4 if warm else 10**9)",
-        "fp.cross_validate(x[:2000], y[:2000], 100, folds=fp.folds.kfold(5, 0, 1 if warm else 999))",
+        "fp.cross_validate(x[:2000], y[:2000], 99, folds=fp.folds.kfold(5, 0, 1 if warm else 999))",
         "fp.cross_validate(x[:n], y[:n], 200, folds='loo')",
         "fp.fit(x[:n], np.broadcast_to(y[:n], (1 if warm else 999, n)), 200)",
         "fp.fit(x[:99_999], np.broadcast_to(y[:99_999], (1 if warm else 9999, 99_999)), 99)",

@@ -80,7 +80,7 @@ def allocating(function: Callable[..., Any]) -> Any:
 
 
 def _inner(function: Callable[..., Any], **options: bool) -> Any:
-    dispatcher = numba.njit(function, no_cpython_wrapper=True, **options, **_OPTIONS)
+    dispatcher = numba.njit(function, **_OPTIONS | options | {"no_cpython_wrapper": True})
     resolve = dispatcher.get_call_template
     # Numba would compile the function again for each constant that it is called with.
     dispatcher.get_call_template = lambda given, named: resolve(
@@ -144,7 +144,7 @@ def _numba_type(hint: Any) -> types.Type:
 @cache
 def _fingerprint() -> str:
     here = Path(__file__).parent
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    digest = hashlib.sha256(repr(vars(numba.config)["BOUNDSCHECK"]).encode())
     for source in [*sorted(here.glob("*.py")), here.parent / "_status.py", here.parent / "jit.py"]:
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]

@@ -15,9 +15,9 @@ from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
 
-def _unsigned(index: types.Type) -> types.Type:
+def _unsigned(index: Any) -> types.Type:
     if isinstance(index, types.BaseTuple):
-        return types.Tuple([_unsigned(part) for part in index])
+        return types.Tuple([_unsigned(part) for part in index.types])
     return types.uintp if isinstance(index, types.Integer) else index
 
 
