@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpoly._inputs.data import Data
+from fastpoly._inputs.data import ALL, Data, Place
 from fastpoly._limits import require_memory
 from fastpoly._routes.form import Form
 from fastpoly._routes.long import PIECE, LongSeries
@@ -17,6 +17,7 @@ from fastpoly._status import Status
 from fastpoly._threads import run
 from fastpoly.kernels.fit_sure import Options, fit_pending
 from fastpoly.kernels.form import COEFFICIENTS, COUNT, NEWTON, design_size
+from fastpoly.kernels.gapped import fit_gapped, tabulate_chebyshev
 from fastpoly.kernels.moments import TILE, fit_by_moments
 from fastpoly.kernels.pieces import judge
 from fastpoly.kernels.refine import WIDE_ROOTS
@@ -26,6 +27,7 @@ from fastpoly.kernels.survey import PENDING, PRESENT, ROOT_HIGH, ROOT_LOW
 # Up to this many points times terms, a call takes the sure route and is refined in double-double.
 SMALL = 2**14
 _FEWEST_SHARING = 16
+_LONGEST_TABLED = 2**13
 _MOST_WORK_TO_RESTATE = 2e8  # Points times squared terms.
 
 
@@ -121,18 +123,19 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
     many = data.count >= _FEWEST_SHARING // 2
     by_point = data.groups is None and data.axis != len(data.shape)
     longest_across = many * (PIECE if by_point else TILE)
+    table = _chebyshev_table(data, terms) if fast and many else None
     longest_sure = min(longest, longest_in_memory(terms))
 
     def task(span: slice) -> bool:
         chunk, degrees = data.read(data.place(span)), form.degrees[span]
         out = form.designs[span], form.solutions[span], form.statuses[span]
-        if fast:
+        out[2].fill(PENDING)
+        if table:
+            fit_gapped(chunk, degrees, *table, *out)
+        if fast and out[2].min() == PENDING:
             fit_by_moments(chunk, degrees, longest_across, PIECE, *out)
-        else:
-            out[2].fill(PENDING)
-        if not out[2].any():
-            return False
-        fit_pending(chunk, degrees, terms, longest_sure, options, *out)
+        if out[2].min() == PENDING:
+            fit_pending(chunk, degrees, terms, longest_sure, options, *out)
         return bool(out[2].any())
 
     if data.groups is None and data.n > PIECE:
@@ -158,6 +161,19 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
         np.nan
     )
     return form
+
+
+def _chebyshev_table(data: Data, terms: int) -> tuple | None:
+    """What `fit_gapped` needs, if the series share an x that suits it."""
+    if data.groups is not None or not data.x.shared or data.n > _LONGEST_TABLED:
+        return None
+    (x,) = data.x.read(Place(ALL, ALL))
+    low, high = np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf)
+    if not -1e300 < low < high < 1e300:
+        return None
+    table = empty_basis(data.n, 2 * terms)
+    tabulate_chebyshev(x, low, high, table)
+    return np.arange(data.n, dtype=np.uint64), table, low, high
 
 
 def _fit_long(long: LongSeries, options: Options, form: Form) -> None:

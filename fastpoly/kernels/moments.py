@@ -36,7 +36,6 @@ from fastpoly.kernels.lanes import (
     Lanes,
     Mask,
     any_lane,
-    lane_numbers,
     larger,
     splat,
     sqrt,
@@ -68,6 +67,7 @@ from fastpoly.kernels.tiles import (
     empty_points,
     empty_tile,
     length,
+    read_degrees,
     read_series,
     read_tile,
     rows_for,
@@ -294,9 +294,28 @@ def fit_source(source: Source, work: Workspace, terms: Int, degrees: Lanes) -> L
     if any_lane(trusted & ~settled):
         sweep(source, work, terms, True, False)
         add_correction(work, terms, degrees, settled)
-    status = where(work.found[PRESENT] > degrees, where(trusted, OK, PENDING), TOO_FEW_POINTS)
-    fault = frame_of(work.found).status
-    return where(fault == OK, where(degrees >= 0, status, TOO_FEW_POINTS), fault)
+    return status_of(work.found, degrees, trusted)
+
+
+@kernel
+def status_of(found: Array, degrees: Lanes, trusted: Mask) -> Lanes:
+    enough, fault = (found[PRESENT] > degrees) & (degrees >= 0), frame_of(found).status
+    return where(fault == OK, where(enough, where(trusted, OK, PENDING), TOO_FEW_POINTS), fault)
+
+
+@kernel
+def fit_into(
+    source: Source,
+    work: Workspace,
+    degrees: Lanes,
+    designs: OutTable,
+    solutions: OutTable,
+    statuses: Statuses,
+) -> None:
+    codes = fit_source(source, work, solutions.shape[1] - COEFFICIENTS, degrees)
+    write_statuses(codes, statuses, source.first)
+    write_across(work.design, designs, source.first)
+    write_across(work.solution, solutions, source.first)
 
 
 @entry
@@ -309,30 +328,36 @@ def fit_by_moments(
     solutions: OutTable,
     statuses: Statuses,
 ) -> None:
-    """Fit short series sixteen at a time, and others up to `longest` points one by one."""
-    terms = solutions.shape[1] - COEFFICIENTS
-    work = workspace(terms)
+    """Fit tiles that have a pending series: short ones together, then each up to `longest` points."""
+    work = workspace(solutions.shape[1] - COEFFICIENTS)
     for first in range(0, len(statuses), LANES):
-        count, rows, wanted = min(LANES, len(statuses) - first), 0, splat(0.0)
-        for j in range(count):
-            size = length(chunk.y, chunk.edges, first + j)
+        stop, rows, pending = min(first + LANES, len(statuses)), -1, False
+        for series in range(first, stop):
+            size = length(chunk.y, chunk.edges, series)
             rows = max(rows, size) if size <= longest_across else rows
-            wanted = where(lane_numbers() == j, degrees[first + j], wanted)
-        for j in range(-1, count):  # First the whole tile, then each series that it cut short.
-            size = length(chunk.y, chunk.edges, first + max(j, 0))
-            if j < 0:
-                source = Source(chunk, first, False, rows)
-            elif size > longest:
-                statuses[first + j] = PENDING
-                continue
+            pending |= statuses[series] == PENDING
+        if not pending:
+            continue
+        if rows >= 0:
+            fit_into(
+                Source(chunk, first, False, rows),
+                work,
+                read_degrees(degrees, first),
+                designs,
+                solutions,
+                statuses,
+            )
+        for series in range(first, stop):
+            size, end = length(chunk.y, chunk.edges, series), series + 1
+            if size > longest:
+                statuses[series] = PENDING
             elif size > longest_across:
-                source, wanted = (
-                    Source(chunk, first + j, True, rows_for(size)),
-                    splat(degrees[first + j]),
+                alone = Source(chunk, series, True, rows_for(size))
+                fit_into(
+                    alone,
+                    work,
+                    splat(degrees[series]),
+                    designs[:end],
+                    solutions[:end],
+                    statuses[:end],
                 )
-            else:
-                continue
-            stop = first + (count if j < 0 else j + 1)
-            write_statuses(fit_source(source, work, terms, wanted), statuses[:stop], source.first)
-            write_across(work.design, designs[:stop], source.first)
-            write_across(work.solution, solutions[:stop], source.first)

@@ -33,7 +33,6 @@ from fastpoly.kernels.lanes import (
     Lanes,
     any_lane,
     lane,
-    lane_numbers,
     larger,
     smaller,
     splat,
@@ -66,6 +65,7 @@ from fastpoly.kernels.tiles import (
     empty_points,
     empty_tile,
     read_across,
+    read_degrees,
     read_series,
     rows_for,
     take,
@@ -167,13 +167,13 @@ def read_complete(
 
 
 @kernel
-def project(z: Array, rows: Rows, q: Packed, c: Array) -> Lanes:
-    """Set c to the orthonormal coefficients of z's rows, and return their sum of squares."""
+def project(z: Array, rows: Rows, q: Packed, terms: Int, c: Array) -> Lanes:
+    """Set c to the products of z's rows with the columns of q, and return their sum of squares."""
     squares = splat(0.0)
-    fill(c[: q.shape[1]], 0.0)
+    fill(c[: padded(terms)], 0.0)
     for start in range(0, len(rows), 2 * BLOCK):
         stop = min(start + 2 * BLOCK, len(rows))
-        for k in range(0, q.shape[1], GROUP):
+        for k in range(0, terms, GROUP):
             c0 = c1 = c2 = c3 = block_squares = splat(0.0)
             for i in range(start, stop):
                 value = z[rows[i]]
@@ -183,12 +183,8 @@ def project(z: Array, rows: Rows, q: Packed, c: Array) -> Lanes:
                 c3 += q[i, k + 3] * value
                 if k == 0:
                     block_squares += value * value
-            c[k], c[k + 1], c[k + 2], c[k + 3] = (
-                c[k] + c0,
-                c[k + 1] + c1,
-                c[k + 2] + c2,
-                c[k + 3] + c3,
-            )
+            c[k], c[k + 1] = c[k] + c0, c[k + 1] + c1
+            c[k + 2], c[k + 3] = c[k + 2] + c2, c[k + 3] + c3
             squares += block_squares
     return squares
 
@@ -229,15 +225,13 @@ def fit_shared(
         empty_tile(COEFFICIENTS + padded(terms)),
         empty_lanes((BLOCK + padded(terms),)),
     )
-    c, wanted = solution[COEFFICIENTS:], splat(degrees[0])
+    c = solution[COEFFICIENTS:]
     for first in range(0, len(statuses), LANES):
         frame, _ = read_complete(table, degrees[:0], first, roots, found, y, y)
-        squares = project(y, rows, q, c)
-        if degrees.strides[0]:
-            for j in range(min(LANES, len(statuses) - first)):
-                wanted = where(lane_numbers() == j, degrees[first + j], wanted)
-            for k in range(terms):
-                c[k] = where(wanted >= k, c[k], 0.0)
+        squares = project(y, rows, q, terms, c)
+        wanted = read_degrees(degrees, first)
+        for k in range(terms):
+            c[k] = where(wanted >= k, c[k], 0.0)
         left = squared_residual(y, rows, q, c, squares, spare)
         solve(design, terms, left, frame.centre, frame.scale, solution)
         write_across(solution, solutions, first)

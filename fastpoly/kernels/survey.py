@@ -46,7 +46,7 @@ def begin_survey(found: Array) -> None:
 @kernel
 def point(points: Points, i: Int, weighted: Flag) -> tuple[Mask, Lanes]:
     """Where a row has a point, and its root, which is zero elsewhere."""
-    present = (points.x[i] == points.x[i]) & (points.y[i] == points.y[i])
+    present = (splat(points.x[i]) == points.x[i]) & (points.y[i] == points.y[i])
     if weighted:
         present = present & (abs(points.root[i]) > 0)
         return present, where(present, points.root[i], 0.0)

@@ -18,7 +18,17 @@ from fastpoly.kernels.compiling import (
     kernel,
     view,
 )
-from fastpoly.kernels.lanes import LANES, Array, Lanes, any_lane, lane, sqrt, where
+from fastpoly.kernels.lanes import (
+    LANES,
+    Array,
+    Lanes,
+    any_lane,
+    lane,
+    lane_numbers,
+    splat,
+    sqrt,
+    where,
+)
 from fastpoly.kernels.memory import empty_lanes, floats, load, prefetch
 from fastpoly.kernels.transposing import HALF, load_across, store_across
 
@@ -142,6 +152,14 @@ def read_tile(chunk: Chunk, first: Int, start: Int, rows: Int, points: Points) -
         take_roots(points.root, rows, chunk.weighting)
     read_across(chunk.x, chunk.edges, first, start, rows, points.x)
     read_across(chunk.y, chunk.edges, first, start, rows, points.y)
+
+
+@kernel
+def read_degrees(degrees: Integers, first: Int) -> Lanes:
+    wanted = splat(degrees[first])
+    for j in range(1, min(LANES, len(degrees) - first) if degrees.strides[0] else 1):
+        wanted = where(lane_numbers() == j, degrees[first + j], wanted)
+    return wanted
 
 
 @kernel

@@ -51,7 +51,7 @@ def validate_shared(
         for fold in range(len(ranks)):
             refit, slot = fold >= slots, min(fold, slots - 1)
             train, q_train = rows_of(folds, fold, TRAIN), q[folds.edges[2 * fold] :]
-            squares = project(z, train, q_train, c)
+            squares = project(z, train, q_train, terms, c)
             for side in range(TEST if refit else TRAIN, 2):
                 rows, sums = rows_of(folds, fold, side), ledger.sums[slot, side]
                 if not refit:
