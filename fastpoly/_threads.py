@@ -39,7 +39,7 @@ def default_workers() -> int:
 
 def spans(count: int, nanoseconds_each: float, most: int | None = None) -> list[slice]:
     """Cut `count` items into chunks of at most `most`, in whole tiles where they hold several."""
-    budget = min(max(count * nanoseconds_each / 64, _SHORTEST_NS), _LONGEST_NS)
+    budget = min(max(count * nanoseconds_each / 32, _SHORTEST_NS), _LONGEST_NS)
     size = max(int(budget / max(nanoseconds_each, 1e-3)), 1)
     if nanoseconds_each * _TILE < 10 * _LONGEST_NS:
         size = -(-size // _TILE) * _TILE

@@ -24,9 +24,9 @@ def powers(model: Model) -> Floats:
     out = np.empty((len(form.statuses), form.terms))
     units = NO_EDGES, float(coordinate.offset), coordinate.unit
     width, basis = COEFFICIENTS + form.terms, None
-    if len(form.designs) == 1 and len(out) > _FEW and form.solutions.shape[1] == width:
+    if form.common_basis is not None and len(out) > _FEW and form.solutions.shape[1] == width:
         basis = np.empty((width, form.terms))  # Powers are linear in the solution.
-        to_powers(form.designs, np.eye(width), *units, basis)
+        to_powers(form.designs[None, form.common_basis], np.eye(width), *units, basis)
 
     def task(span: slice) -> None:
         if basis is not None and np.isfinite(basis).all():

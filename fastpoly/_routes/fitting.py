@@ -94,7 +94,7 @@ def _fit_shared(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form | No
         return None
     rows, q = np.arange(data.n, dtype=np.uint64), empty_basis(data.n, terms)
     rank, design = shared.factor(rows, rows[:0], terms, options.basis, q)
-    form.designs[0] = design
+    form.designs[0], form.common_basis = design, 0
 
     def task(span: slice) -> None:
         y = data.read(data.place(span)).y
@@ -124,6 +124,7 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
     by_point = data.groups is None and data.axis != len(data.shape)
     longest_across = many * (PIECE if by_point else TILE)
     table = _chebyshev_table(data, terms) if fast and many else None
+    form.common_basis = 0 if table else None
     longest_sure = min(longest, longest_in_memory(terms))
 
     def task(span: slice) -> bool:
@@ -132,6 +133,8 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
         out[2].fill(PENDING)
         if table:
             fit_gapped(chunk, degrees, *table, *out)
+        if not table or out[2].min() == PENDING:
+            form.common_basis = None
         if fast and out[2].min() == PENDING:
             fit_by_moments(chunk, degrees, longest_across, PIECE, *out)
         if out[2].min() == PENDING:
@@ -157,6 +160,8 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
         outer,
     )
     failed = np.flatnonzero(form.statuses)
+    if form.common_basis is not None:
+        form.common_basis = int(np.argmin(form.statuses != 0))
     form.solutions[failed] = form.designs[failed, :COUNT] = form.designs[failed, COUNT + 1 :] = (
         np.nan
     )

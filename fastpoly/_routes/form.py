@@ -17,6 +17,7 @@ class Form:
     degrees: NDArray[np.int64]
     statuses: NDArray[np.int8]
     design_of: NDArray[np.int64] | None = None
+    common_basis: int | None = None  # A design whose steps all the fitted series are known to have.
 
     @classmethod
     def of_record(cls, record: NDArray[np.float64], terms: int) -> "Form":
@@ -46,6 +47,7 @@ class Form:
 
     def put(self, series: NDArray[np.int64], other: "Form") -> None:
         """Replace some series' fits with those of another form, of the same width."""
+        self.common_basis = None
         own = self.design_of is None and len(self.designs) == len(self.statuses)
         if own:
             self.designs[series] = other.designs_of(slice(None))

@@ -59,11 +59,11 @@ def survey(points: Points, rows: Int, weighted: Flag, found: Array) -> None:
     count = y_sum = splat(0.0)
     x_low, y_low, x_high, y_high = found[X_LOW], found[Y_LOW], found[X_HIGH], found[Y_HIGH]
     for i in range(rows):
-        present, x, y = point(points, i, weighted)[0], points.x[i], points.y[i]
-        x_low = where(present, smaller(x, x_low), x_low)
-        y_low = where(present, smaller(y, y_low), y_low)
-        x_high = where(present, larger(x, x_high), x_high)
-        y_high = where(present, larger(y, y_high), y_high)
+        present = point(points, i, weighted)[0]
+        gaps = where(present, 0.0, np.nan)  # Adding NaN is quicker than masking each comparison.
+        x, y = points.x[i] + gaps, points.y[i] + gaps
+        x_low, y_low = smaller(x, x_low), smaller(y, y_low)
+        x_high, y_high = larger(x, x_high), larger(y, y_high)
         count, y_sum = where(present, count + 1, count), where(present, y_sum + y, y_sum)
     found[X_LOW], found[Y_LOW], found[X_HIGH], found[Y_HIGH] = x_low, y_low, x_high, y_high
 
