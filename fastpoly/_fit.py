@@ -37,6 +37,7 @@ from fastpoly.kernels.form import (
     COLUMN,
     NEWTON,
     RESIDUAL_NORM,
+    ROOT_SCALE,
     TOTAL_NORM,
     design_size,
 )
@@ -101,7 +102,9 @@ def fit(
     if limits:
         data.kept = clipping.clip(data, form, plan, *limits)
     if pinned:
-        form.solutions[:, TOTAL_NORM] = _total_norms(data, options, workers)
+        form.solutions[:, TOTAL_NORM] = _total_norms(data, options, workers) * form.header(
+            ROOT_SCALE
+        )
     if options.basis != NEWTON:
         _check_basis(data, form, plan, basis)
     kept = None if data.kept is None else data.like_y(data.kept)
@@ -135,11 +138,13 @@ def _total_norms(data: Data, options: Options, workers: int | None) -> NDArray[n
     """The residuals of the null model: zero for a fit through the origin alone, else y's mean."""
     free = Options(NEWTON, options.through_x[:0], options.through_y[:0])
     level = fit_batch(data, 0, Plan.of(data, 0, free, workers))
-    about_mean = level.solutions[:, RESIDUAL_NORM]
+    about_mean = level.solutions[:, RESIDUAL_NORM] / level.header(ROOT_SCALE)
     if options.through_y.tolist() != [0] or data.coordinate.in_units(options.through_x)[0]:
         return about_mean
     mean = level.solutions[:, CENTRE] + level.solutions[:, COEFFICIENTS]
-    return np.hypot(about_mean, mean * level.header(design_size(0) + COLUMN))
+    return np.hypot(
+        about_mean, mean * (level.header(design_size(0) + COLUMN) / level.header(ROOT_SCALE))
+    )
 
 
 def _check_basis(data: Data, form: Form, plan: Plan, basis: str) -> None:

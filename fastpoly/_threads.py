@@ -12,8 +12,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_SHORTEST_NS, _LONGEST_NS = 3e5, 5e6  # Against Python's cost for each chunk, and for Ctrl-C.
-_TILE = 16
+_SHORTEST_NS, _LONGEST_NS = 2e5, 5e6  # Against Python's cost for each chunk, and for Ctrl-C.
 
 
 def _new_pool() -> None:
@@ -37,14 +36,17 @@ def default_workers() -> int:
     return cores
 
 
-def spans(count: int, nanoseconds_each: float, most: int | None = None) -> list[slice]:
-    """Cut `count` items into chunks of at most `most`, in whole tiles where they hold several."""
+def spans(
+    count: int, nanoseconds_each: float, most: int | None = None, tile: int = 16
+) -> list[slice]:
+    """Cut `count` items into even chunks of at most `most`, in whole tiles if those are brief."""
     budget = min(max(count * nanoseconds_each / 32, _SHORTEST_NS), _LONGEST_NS)
-    size = max(int(budget / max(nanoseconds_each, 1e-3)), 1)
-    if nanoseconds_each * _TILE < 10 * _LONGEST_NS:
-        size = -(-size // _TILE) * _TILE
+    chunks = max(2 * round(count * nanoseconds_each / budget / 2), 1)
+    size = max(-(-count // chunks), 1)
+    if nanoseconds_each * tile < 10 * _LONGEST_NS:
+        size = -(-size // tile) * tile
     if most is not None:
-        size = min(size, max(most // _TILE * _TILE, _TILE))
+        size = min(size, max(most // tile * tile, tile))
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 

@@ -321,6 +321,8 @@ def _indices(given: Any, n: int, what: str) -> Indices:
         return np.flatnonzero(rows)
     if rows.dtype.kind not in "iu":
         raise TypeError(f"{what} must be integers or a boolean mask, not {rows.dtype}.")
+    if rows.dtype == np.int64 and rows.view(np.uint64).max() < n:  # The usual case, in one pass.
+        return rows.copy()
     lowest, highest = int(rows.min()), int(rows.max())
     if lowest < -n or highest >= n:
         raise ValueError(

@@ -214,3 +214,27 @@ def test_clipping_a_long_smooth_series_ends():
     y = np.sin(5 * x)
     y[1234] = 50
     assert not fp.fit(x, y, 2, clip=3).kept[1234]
+
+
+@pytest.mark.parametrize("surprise", ["none", "x", "y", "weight", "gaps"])
+def test_a_long_series_is_right_whatever_its_sample_misses(surprise):
+    """Long series are first tried in the frame of an even sample, which here misses point 1."""
+    rng = np.random.default_rng(9)
+    x = rng.uniform(size=51)
+    y, weights, copies = noisy_wave(x, rng), np.ones(51), 4000
+    x[50] = 1e3 if surprise == "x" else x[50]
+    y[50] = 1e9 if surprise == "y" else y[50]
+    weights[50] = 1e12 if surprise == "weight" else 1
+    rows = np.insert(np.tile(np.arange(50), copies), 1, 50)
+    counts, long_y = np.bincount(rows), y[rows]
+    if surprise == "gaps":
+        long_y[np.linspace(0, len(rows) - 1, 4096).astype(int)] = np.nan
+        counts = np.bincount(rows[~np.isnan(long_y)])
+    got, want = (
+        fp.fit(x[rows], long_y, 5, weights=weights[rows]),
+        fp.reference.fit(x, y, 5, weights * counts),
+    )
+    assert_twelve_digits(got(x), want(x), long_y)
+    assert got.domain.tolist() == [x.min(), x.max()]
+    assert got.n_used == counts.sum()
+    assert got.rss == pytest.approx(float(want.rss), rel=1e-11)

@@ -13,6 +13,7 @@ from fastpoly._inputs.columns import Column
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.groups import Groups
 from fastpoly._threads import spans
+from fastpoly.kernels.lanes import LANES
 from fastpoly.kernels.tiles import UNWEIGHTED, Chunk
 
 Selection = slice | NDArray[np.int64]
@@ -124,8 +125,10 @@ class Data:
     def subset(self, series: NDArray[np.int64]) -> "Data":
         return replace(self, selection=series if self.selection is None else self.selection[series])
 
-    def spans(self, nanoseconds_a_point: float, nanoseconds_a_series: float = 0) -> list[slice]:
-        """Chunks of series, for work that takes about this long."""
+    def spans(
+        self, nanoseconds_a_point: float, nanoseconds_a_series: float = 0, across: bool = False
+    ) -> list[slice]:
+        """Chunks of series, for work that takes about this long and may lay tiles across them."""
         length = self.size / max(self.count, 1)
         tables = (self.x, self.y, self.w)
         copied = self.selection is not None or self.kept is not None
@@ -138,7 +141,12 @@ class Data:
         else:
             copied = copied or not all(t is None or t.ready or t.shared for t in tables)
         most = int(_POINTS_COPIED_AT_A_TIME / max(length, 1)) if copied else None
-        return spans(self.count, length * nanoseconds_a_point + nanoseconds_a_series, most)
+        return spans(
+            self.count,
+            length * nanoseconds_a_point + nanoseconds_a_series,
+            most,
+            LANES if across else 1,
+        )
 
     def place(self, span: slice) -> Place:
         series = span if self.selection is None else self.selection[span]

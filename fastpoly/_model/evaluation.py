@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from fastpoly._inputs.columns import Column
+from fastpoly._inputs.coordinate import NUMBERS
 from fastpoly._inputs.data import NO_EDGES, NO_VALUES, Data, Place, Rows
-from fastpoly._inputs.series import read_new_x
+from fastpoly._inputs.series import is_plain, read_new_x
 from fastpoly._limits import require_memory
 from fastpoly._model.model import Floats, Model
 from fastpoly._routes.form import Form
@@ -83,6 +84,14 @@ def cost_of(form: Form) -> float:
 
 
 def at_new_x(model: Model, x: Any, groups: Any, order: int = 0) -> Any:
+    if (
+        groups is None
+        and not model.shape
+        and model.coordinate is NUMBERS
+        and is_plain(x, x)
+        and len(x) < PIECE
+    ):
+        return at_kernel_x(model.form, x[None], order)[0]
     data, shape = read_new_x(x, model.shape, model.coordinate, groups, model.labels)
     kernel = values_kernel(model.form, order, model.coordinate.unit)
     return plain(

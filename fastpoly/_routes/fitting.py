@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from fastpoly._inputs.data import ALL, Data, Place
 from fastpoly._limits import require_memory
 from fastpoly._routes.form import Form
-from fastpoly._routes.long import PIECE, LongSeries
+from fastpoly._routes.long import PIECE, LongSeries, may_use_moments
 from fastpoly._routes.sharing import Shared, empty_basis, longest_in_memory
 from fastpoly._status import Status
 from fastpoly._threads import run
 from fastpoly.kernels.fit_sure import Options, fit_pending
-from fastpoly.kernels.form import COEFFICIENTS, COUNT, NEWTON, design_size
+from fastpoly.kernels.form import COEFFICIENTS, COUNT, design_size
 from fastpoly.kernels.gapped import fit_gapped, tabulate_chebyshev
 from fastpoly.kernels.moments import TILE, fit_by_moments
 from fastpoly.kernels.pieces import judge
@@ -27,7 +27,6 @@ from fastpoly.kernels.survey import PENDING, PRESENT, ROOT_HIGH, ROOT_LOW
 # Up to this many points times terms, a call takes the sure route and is refined in double-double.
 SMALL = 2**14
 _FEWEST_SHARING = 16
-_LONGEST_TABLED = 2**13
 _MOST_WORK_TO_RESTATE = 2e8  # Points times squared terms.
 
 
@@ -110,14 +109,14 @@ def _fit_shared(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form | No
             form.statuses[span],
         )
 
-    run(task, data.spans(0.3 + 0.02 * terms, 10), plan.workers)
+    run(task, data.spans(0.3 + 0.04 * terms, 15, across=True), plan.workers)
     return form
 
 
 def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
     """Give every series a design of its own."""
     (terms, refined, options, workers), form = plan, _empty_form(degrees, data.count, plan)
-    fast = not refined and options.basis == NEWTON and not len(options.through_x)
+    fast = not refined and may_use_moments(options)
     longest = data.n if data.groups is None else int(data.lengths.max(initial=0))
     # Lanes across series need many of them, and either short ones or a layout that suits that.
     many = data.count >= _FEWEST_SHARING // 2
@@ -141,15 +140,11 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
             fit_pending(chunk, degrees, terms, longest_sure, options, *out)
         return bool(out[2].any())
 
+    cost = 0.8 + 0.1 * terms + 0.02 * terms**2 * (not fast)
+    across = fast and data.size <= longest_across * data.count
     if data.groups is None and data.n > PIECE:
         form.statuses.fill(PENDING)
-    elif not any(
-        run(
-            task,
-            data.spans(0.6 + 0.1 * terms + 0.02 * terms**2 * (not fast), 30 + 2 * terms**2),
-            workers,
-        )
-    ):
+    elif not any(run(task, data.spans(cost, 30 + 2 * terms**2, across), workers)):
         return form
     pending, lengths = np.flatnonzero(form.statuses == PENDING), data.lengths
     # Threads go to whole series or to the pieces of each, whichever there are more of.
@@ -170,7 +165,7 @@ def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
 
 def _chebyshev_table(data: Data, terms: int) -> tuple | None:
     """What `fit_gapped` needs, if the series share an x that suits it."""
-    if data.groups is not None or not data.x.shared or data.n > _LONGEST_TABLED:
+    if data.groups is not None or not data.x.shared or data.n > longest_in_memory(2 * terms):
         return None
     (x,) = data.x.read(Place(ALL, ALL))
     low, high = np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf)
@@ -182,13 +177,14 @@ def _chebyshev_table(data: Data, terms: int) -> tuple | None:
 
 
 def _fit_long(long: LongSeries, options: Options, form: Form) -> None:
-    index, found = long.series, long.survey()
-    terms, status = int(form.degrees[index]) + 1, judge(found)[0]
+    index, terms = long.series, int(form.degrees[long.series]) + 1
+    found, result = long.survey_and_try(terms, options)
+    status = judge(found)[0]
     form.designs[index] = form.solutions[index] = 0
     form.designs[index, COUNT] = found[PRESENT]
     if status == Status.OK:
         status = Status.TOO_FEW_POINTS
-        if terms and (result := long.factor(found, terms, options)).rank == terms:
+        if terms and (result := result or long.factor(found, terms, options)).rank == terms:
             status, size = Status.OK, design_size(terms)
             form.designs[index, :size] = result.design[:size]
             form.solutions[index, : len(result.solution)] = result.solution

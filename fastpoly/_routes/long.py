@@ -1,11 +1,11 @@
 """Fitting one long series in pieces, across threads and without storing its basis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastpoly._inputs.columns import Column
 from fastpoly._inputs.data import Data, Rows
@@ -13,12 +13,13 @@ from fastpoly._threads import run
 from fastpoly.kernels import pieces
 from fastpoly.kernels.factor import NEGLIGIBLE, orthogonalise_rows
 from fastpoly.kernels.fit_sure import Options
-from fastpoly.kernels.form import COEFFICIENTS, NEWTON, RESIDUAL_NORM, design_size
-from fastpoly.kernels.survey import SURVEY, X_HIGH, X_LOW
+from fastpoly.kernels.form import COEFFICIENTS, COUNT, HIGH, LOW, NEWTON, RESIDUAL_NORM, design_size
+from fastpoly.kernels.survey import PRESENT, SURVEY, X_HIGH, X_LOW
 from fastpoly.kernels.tiles import ROOTS, Chunk
 
 PIECE = 2**17
 _SLABS_A_PIECE = 32
+_SAMPLE = 4096
 
 Floats = NDArray[np.float64]
 
@@ -47,28 +48,54 @@ class LongSeries:
         return run(on_piece, range(0, max(self.length, 1), size), self.workers)
 
     def survey(self) -> Floats:
-        parts = np.array(self.map(lambda chunk: _filled(SURVEY, pieces.survey_piece, chunk)))
-        with np.errstate(over="ignore", invalid="ignore"):
-            sums = parts[:, :X_LOW].sum(0)
-        return np.concatenate([sums, parts[:, X_LOW:X_HIGH].min(0), parts[:, X_HIGH:].max(0)])
+        return _merge_surveys(self.map(_survey))
+
+    def survey_and_try(self, terms: int, options: Options) -> tuple[Floats, Factored | None]:
+        """Survey and, in the same pass through memory, sum moments in the frame of a sample."""
+        points = np.linspace(0, self.length - 1, _SAMPLE).astype(np.int64)
+        usable = terms > 0 and self.length > PIECE and may_use_moments(options)
+        if (
+            not usable
+            or pieces.judge(guess := _survey(self.data.read(self.data.piece(self.series, points))))[
+                0
+            ]
+        ):
+            return self.survey(), None
+        nothing = np.zeros(COEFFICIENTS + terms)
+        surveys, parts = zip(
+            *self.map(lambda chunk: (_survey(chunk), _moments(chunk, guess, nothing, False))),
+            strict=True,
+        )
+        found, sums = _merge_surveys(surveys), _add(parts)
+        (weight, _, y_sum), squares, y_squares = sums[:3].tolist(), sums[:-3:3], float(sums[-3])
+        # The monitor takes it that the polynomials are bounded, and that y is centred and scaled.
+        suits = (
+            1e-50 < weight < 1e50
+            and (squares <= 2 * weight).all()
+            and 1e-50 < y_squares < 1e50
+            and 2 * y_sum * y_sum < weight * y_squares
+        )
+        result = self._by_moments(guess, terms, sums) if suits else None
+        if result:
+            result.design[[LOW, HIGH, COUNT]] = found[[X_LOW, X_HIGH, PRESENT]]
+        return found, result
 
     def factor(self, found: Floats, terms: int, options: Options) -> Factored:
         """Fit as many of the terms as the points support, in the frame of a survey."""
-        fast = options.basis == NEWTON and not len(options.through_x)
-        return (fast and self._by_moments(found, terms)) or self._surely(found, terms, options)
+        fast = may_use_moments(options) and self._by_moments(found, terms)
+        return fast or self._surely(found, terms, options)
 
-    def _by_moments(self, found: Floats, terms: int) -> Factored | None:
+    def _by_moments(
+        self, found: Floats, terms: int, known: Floats | None = None
+    ) -> Factored | None:
         design, solution = np.zeros(design_size(terms + 1)), np.zeros(COEFFICIENTS + terms)
 
         def sums(residuals: bool) -> Floats:
-            parts = self.map(
-                lambda chunk: _filled(
-                    3 * (terms + 1), pieces.sum_moments, chunk, found, solution, residuals
-                )
-            )
-            return np.ascontiguousarray(np.transpose(parts)).sum(1)  # Contiguous sums are pairwise.
+            return _add(self.map(lambda chunk: _moments(chunk, found, solution, residuals)))
 
-        trusted, settled = pieces.solve_sums(found, sums(False), design, solution)
+        trusted, settled = pieces.solve_sums(
+            found, sums(False) if known is None else known, design, solution
+        )
         if trusted and not settled:
             again, correction = np.empty_like(design), np.empty_like(solution)
             pieces.solve_sums(found, sums(True), again, correction)
@@ -119,10 +146,32 @@ class LongSeries:
         return LongSeries(winners, 0, winners.n, self.workers)._choose_nodes(found, terms, options)
 
 
-def _filled(size: int, kernel: Callable[..., None], *arguments: Any) -> Floats:
-    out = np.empty(size)
-    kernel(*arguments, out)
-    return out
+def may_use_moments(options: Options) -> bool:
+    return options.basis == NEWTON and not len(options.through_x)
+
+
+def _survey(chunk: Chunk) -> Floats:
+    found = np.empty(SURVEY)
+    pieces.survey_piece(chunk, found)
+    return found
+
+
+def _merge_surveys(surveys: Sequence[Floats]) -> Floats:
+    parts = np.array(surveys)
+    return np.concatenate(
+        [_add(parts[:, :X_LOW]), parts[:, X_LOW:X_HIGH].min(0), parts[:, X_HIGH:].max(0)]
+    )
+
+
+def _moments(chunk: Chunk, found: Floats, solution: Floats, residuals: bool) -> Floats:
+    sums = np.empty(3 * (len(solution) - COEFFICIENTS + 1))
+    pieces.sum_moments(chunk, found, solution, residuals, sums)
+    return sums
+
+
+def _add(parts: ArrayLike) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.ascontiguousarray(np.transpose(parts)).sum(1)  # Contiguous sums are pairwise.
 
 
 def _slabs(chunk: Chunk) -> int:

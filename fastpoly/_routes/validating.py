@@ -121,7 +121,7 @@ class Validator:
             validate_shared(data.read(data.place(span)).y, *shared, request, part_of(out, span))
 
         cost = self.rows / max(self.n, 1) * request.terms * 0.04 * len(request.metrics)
-        run(task, data.spans(cost, 50), workers)
+        run(task, data.spans(cost, 50, across=True), workers)
 
     def _run_own(
         self, data: Data, request: Request, out: Scores, workers: int | None, many: bool
@@ -147,8 +147,8 @@ class Validator:
             chunk = _dense(data.read(data.place(span)), span.stop - span.start)
             validate_own(chunk, self.folds, request, across, along, part_of(out, span))
 
-        cost = self.rows / max(n, 1) * request.terms * (0.15 + 0.01 * request.terms)
-        run(task, data.spans(cost, 200), workers)
+        cost = self.rows / max(n, 1) * request.terms * (0.15 + 0.02 * request.terms)
+        run(task, data.spans(cost, 200, across), workers)
 
 
 def validate_batch(

@@ -328,7 +328,7 @@ def fit_by_moments(
     solutions: OutTable,
     statuses: Statuses,
 ) -> None:
-    """Fit tiles that have a pending series: short ones together, then each up to `longest` points."""
+    """Fit tiles with a pending series: short ones together, then each up to `longest` points."""
     work = workspace(solutions.shape[1] - COEFFICIENTS)
     for first in range(0, len(statuses), LANES):
         stop, rows, pending = min(first + LANES, len(statuses)), -1, False

@@ -180,6 +180,8 @@ def write_across(tile: Array, out: Array, first: Int) -> None:
     """Write each lane to its row of `out`, whose rows have unit stride."""
     for i in range(0, out.shape[1], HALF):
         store_across(out, None, first, i, tile, i)
+        for j in range(HALF):
+            prefetch(out[first], LANES * (out.shape[1] + i + j))
 
 
 @kernel
