@@ -79,9 +79,9 @@ def run(
         work(finished)
     finally:
         waiting.clear()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
     return [results[index] for index in range(len(items))]
 
 

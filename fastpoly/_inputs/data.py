@@ -13,6 +13,7 @@ from fastpoly._inputs.columns import Column
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.groups import Groups
 from fastpoly._threads import spans
+from fastpoly.kernels.grouping import gather
 from fastpoly.kernels.lanes import LANES
 from fastpoly.kernels.tiles import UNWEIGHTED, Chunk
 
@@ -41,7 +42,12 @@ class Place(NamedTuple):
                 return array[where][:, self.points]
             array = array[tuple(index[0] for index in where)][None]
         rows = array if len(array) == 1 else array[self.series]
-        return rows[:, self.points] if isinstance(self.points, slice) else rows.take(self.points, 1)
+        quick = len(rows) == 1 and rows.dtype == float and rows.flags.aligned
+        if isinstance(self.points, slice) or not quick:
+            return rows[:, self.points]
+        taken = np.empty((1, len(self.points)))
+        gather(rows[0], self.points, taken[0])
+        return taken
 
     def write(self, table: NDArray, values: NDArray) -> None:
         table[ALL if len(table) == 1 else self.series, self.points] = values
@@ -152,15 +158,11 @@ class Data:
         series = span if self.selection is None else self.selection[span]
         if self.groups is None:
             return Place(series, ALL)
+        if not isinstance(series, slice):
+            return Place(ALL, *self.groups.rows_of(series))
         _, edges, order = self.groups
-        rows: Selection
-        if isinstance(series, slice):
-            rows = slice(edges[series.start], edges[series.stop])
-            local = edges[series.start : series.stop + 1] - rows.start
-        else:
-            lengths = edges[series + 1] - edges[series]
-            local = np.append(0, np.cumsum(lengths))
-            rows = np.repeat(edges[series] - local[:-1], lengths) + np.arange(local[-1])
+        rows = slice(edges[series.start], edges[series.stop])
+        local = edges[series.start : series.stop + 1] - rows.start
         return Place(ALL, rows if order is None else order[rows], local)
 
     def piece(self, series: int, points: Selection) -> Place:

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpoly._inputs.columns import KindError, library_of
-from fastpoly.kernels.grouping import count_codes, find_runs, place_rows
+from fastpoly.kernels.grouping import count_codes, find_runs, number_words, place_rows
+
+Integers = NDArray[np.int64]
 
 _ROWS_AT_A_TIME = 2**24  # Between which Ctrl-C is heard.
 
@@ -15,45 +17,52 @@ class Groups(NamedTuple):
     """Group g has the rows order[edges[g]:edges[g + 1]]. No `order` means they are in order."""
 
     labels: NDArray
-    edges: NDArray[np.int64]
-    order: NDArray[np.int64] | None
+    edges: Integers
+    order: Integers | None
+
+    def rows_of(self, groups: Integers) -> tuple[Integers, Integers]:
+        """The rows of some groups, one after another, and the edges between them. -1 has none."""
+        lengths = np.where(groups < 0, 0, self.edges[groups + 1] - self.edges[groups])
+        edges = np.append(0, np.cumsum(lengths))
+        rows = np.repeat(self.edges[groups] - edges[:-1], lengths) + np.arange(edges[-1])
+        return rows if self.order is None else self.order[rows], edges
 
 
 def read_groups(given: Any, rows: int) -> Groups:
     labels = _label_array(given, rows)
-    if not (isinstance(labels, np.ndarray) and labels.dtype.kind in "iu" and rows):
-        return _sort_rows(*_encode(labels))
-    if np.can_cast(labels.dtype, np.int64):
-        codes, edges = labels.astype(np.int64, copy=False), np.empty(rows + 1, np.int64)
-        if (runs := find_runs(codes, edges[1:])) >= 0:
-            edges[0], edges[runs + 1] = 0, rows
-            return Groups(labels[edges[: runs + 1]], edges[: runs + 2].copy(), None)
+    if isinstance(labels, np.ndarray) and np.can_cast(labels.dtype, np.int64) and rows:
+        codes = labels.astype(np.int64, copy=False)
+        if (edges := _runs(codes)) is not None:
+            return Groups(labels[edges[:-1]], edges, None)
         low, high = int(codes.min()), int(codes.max())
         if high - low < 2 * rows:
             return _sort_rows(codes, (low + np.arange(high - low + 1)).astype(labels.dtype), low)
-    return _sort_rows(*_encode(labels))
+    codes, distinct = _encode(labels)
+    if rows and codes[0] >= 0 and (edges := _runs(codes)) is not None:
+        return Groups(distinct[codes[edges[:-1]]], edges, None)
+    return _sort_rows(codes, distinct, 0)
 
 
 def match_groups(given: Any, rows: int, known: NDArray) -> Groups:
     """Group rows by the labels of an earlier call. Rows with any other label are left out."""
     import pandas as pd
 
-    one_for_all = (
-        isinstance(given, str)
-        or not hasattr(given, "__len__")
-        or getattr(given, "shape", None) == ()
+    several = hasattr(given, "__len__") and getattr(given, "shape", None) != ()
+    own = read_groups(
+        given if several and not isinstance(given, str) else np.repeat(given, rows), rows
     )
-    codes, labels = _encode(_label_array(np.repeat(given, rows) if one_for_all else given, rows))
-    places = np.append(
-        pd.Index(_hashable(known), tupleize_cols=False).get_indexer(
-            pd.Index(labels, tupleize_cols=False)
-        ),
-        -1,
+    found, wanted = (
+        pd.Index(_hashable(labels), tupleize_cols=False) for labels in (own.labels, known)
     )
-    return _sort_rows(places[codes], known, drop_empty=False)
+    places = found.get_indexer(wanted)
+    if np.array_equal(places, np.arange(len(found))):
+        return own._replace(labels=known)
+    order, edges = own.rows_of(places)
+    return Groups(known, edges, order)
 
 
 def _label_array(given: Any, rows: int) -> Any:
+    """A NumPy array, or a pandas column of a type that NumPy lacks."""
     if isinstance(given, np.ma.MaskedArray):
         given = np.where(np.ma.getmaskarray(given), np.array(None), given.data.astype(object))
     elif library_of(given) == "polars" and hasattr(given, "dtype"):
@@ -61,9 +70,8 @@ def _label_array(given: Any, rows: int) -> Any:
     elif isinstance(given, list | tuple) and set(map(type, given)) - {int, float}:
         # NumPy would turn a NaN among strings into "nan", and take tuples apart.
         given = np.fromiter(given, object, len(given))
-    if library_of(given) != "pandas" or isinstance(
-        getattr(given, "dtype", np.dtype(int)), np.dtype
-    ):
+    dtype = getattr(given, "dtype", None)
+    if library_of(given) != "pandas" or dtype is None or isinstance(dtype, np.dtype):
         given = _hashable(np.asarray(given))
     if given.shape != (rows,):
         raise ValueError(
@@ -79,14 +87,14 @@ def _hashable(labels: NDArray) -> NDArray:
     return labels.astype(float if dtype.kind == "f" and dtype.itemsize != 4 else dtype, copy=False)
 
 
-def _encode(given: Any) -> tuple[NDArray[np.int64], NDArray]:
+def _encode(given: Any) -> tuple[Integers, NDArray]:
     """Each row's place among the sorted labels, or -1 where it has none."""
-    import pandas as pd
-
     try:
-        codes, uniques = pd.factorize(given)
-        labels = np.asarray(uniques)
-        labels = pd.Series(labels).infer_objects().to_numpy() if labels.dtype == object else labels
+        codes, labels = (
+            _number_text(given)
+            if given.dtype.kind == "U" and isinstance(given, np.ndarray)
+            else _number(given)
+        )
         order = np.argsort(labels, kind="stable")
     except TypeError as error:
         raise KindError(
@@ -97,14 +105,38 @@ def _encode(given: Any) -> tuple[NDArray[np.int64], NDArray]:
     return places[codes], labels[order]
 
 
-def _sort_rows(
-    codes: NDArray[np.int64], labels: NDArray, lowest: int = 0, drop_empty: bool = True
-) -> Groups:
+def _number(given: Any) -> tuple[Integers, NDArray]:
+    import pandas as pd
+
+    codes, uniques = pd.factorize(given)
+    labels = np.asarray(uniques)
+    return codes, pd.Series(labels).infer_objects().to_numpy() if labels.dtype == object else labels
+
+
+def _number_text(text: NDArray[np.str_]) -> tuple[Integers, NDArray]:
+    """pandas would first make an object of every row, which takes ten times as long."""
+    words = np.ascontiguousarray(text).view(np.uint32).reshape(len(text), text.itemsize // 4)
+    codes, firsts = np.empty((2, len(text)), np.int64)
+    size = 2**10
+    while (count := number_words(words, np.full(size, -1), codes, firsts)) < 0:
+        size *= 16
+    return codes, text[firsts[:count]]
+
+
+def _runs(codes: Integers) -> Integers | None:
+    """The edges of the groups, if the rows are in order already."""
+    edges = np.empty(len(codes) + 1, np.int64)
+    if (changes := find_runs(codes, edges[1:])) < 0:
+        return None
+    edges[0], edges[changes + 1] = 0, len(codes)
+    return edges[: changes + 2].copy()
+
+
+def _sort_rows(codes: Integers, labels: NDArray, lowest: int) -> Groups:
     counts = np.zeros(len(labels), np.int64)
     count_codes(codes, lowest, counts)
     ends = np.cumsum(counts)
     order, next_place = np.empty(counts.sum(), np.int64), ends - counts
     for first in range(0, len(codes), _ROWS_AT_A_TIME):
         place_rows(codes[first : first + _ROWS_AT_A_TIME], lowest, first, next_place, order)
-    kept = counts > 0 if drop_empty else slice(None)
-    return Groups(labels[kept], np.append(0, ends[kept]), order)
+    return Groups(labels[counts > 0], np.append(0, ends[counts > 0]), order)

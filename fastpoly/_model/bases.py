@@ -21,6 +21,8 @@ _FEW = 2000
 
 def powers(model: Model) -> Floats:
     form, coordinate = model.form, model.coordinate
+    if form.powers is not None and coordinate.unit == 1 and not coordinate.offset:
+        return form.powers.copy()
     out = np.empty((len(form.statuses), form.terms))
     units = NO_EDGES, float(coordinate.offset), coordinate.unit
     width, basis = COEFFICIENTS + form.terms, None

@@ -46,7 +46,7 @@ def over_points(
         8 * data.size, f"{data.size:,} values", "Evaluate fewer points or series at a time."
     )
     table = data.empty_table()
-    if data.groups is not None and data.size < data.n:
+    if data.groups is not None and data.groups.order is not None:
         table.fill(np.nan)
 
     def task(work: tuple[slice, Place]) -> None:

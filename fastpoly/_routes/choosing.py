@@ -37,12 +37,18 @@ def pairs_by_length(data: Data, folds: Any) -> dict[int, list[Pair]]:
 def make_request(search: Search, folds: int = 1, leave_one_out: bool = False) -> Request:
     metrics, careful = search.metrics, search.rule == "1se"
     pointwise = careful and folds == 1
-    absolute = not {"mae", "are"}.isdisjoint(metrics)
+    last_kind = (
+        tally.RELATIVE
+        if "are" in metrics
+        else tally.ABSOLUTE
+        if "mae" in metrics
+        else tally.SHRUNK_SQUARES
+    )
     return Request(
         terms=search.max_degree + 1,
         basis=search.basis,
         metrics=np.array([METRICS.index(name) for name in metrics], np.int64),
-        kinds=tally.KINDS if pointwise else tally.LOSS_SQUARES if absolute else tally.ABSOLUTE,
+        kinds=tally.KINDS if pointwise else last_kind + 1,
         loss={"mae": tally.ABSOLUTE_LOSS, "are": tally.RELATIVE_LOSS}.get(
             metrics[0], tally.SQUARED_LOSS
         ),

@@ -15,7 +15,7 @@ from fastpoly._routes.long import PIECE, LongSeries, may_use_moments
 from fastpoly._routes.sharing import Shared, empty_basis, longest_in_memory
 from fastpoly._status import Status
 from fastpoly._threads import run
-from fastpoly.kernels.fit_sure import Options, fit_pending
+from fastpoly.kernels.fit_sure import Options, fit_pending, fit_plain, fit_weighted, record_size
 from fastpoly.kernels.form import COEFFICIENTS, COUNT, design_size
 from fastpoly.kernels.gapped import fit_gapped, tabulate_chebyshev
 from fastpoly.kernels.moments import TILE, fit_by_moments
@@ -23,6 +23,7 @@ from fastpoly.kernels.pieces import judge
 from fastpoly.kernels.refine import WIDE_ROOTS
 from fastpoly.kernels.shared import fit_shared
 from fastpoly.kernels.survey import PENDING, PRESENT, ROOT_HIGH, ROOT_LOW
+from fastpoly.kernels.tiles import UNWEIGHTED
 
 # Up to this many points times terms, a call takes the sure route and is refined in double-double.
 SMALL = 2**14
@@ -48,6 +49,8 @@ class Plan(NamedTuple):
 
 def fit_batch(data: Data, degree: int | NDArray[np.int64], plan: Plan) -> Form:
     if isinstance(degree, int):
+        if (form := _fit_alone(data, plan)) is not None:
+            return form
         degree = np.ndarray(data.count, np.int64, np.array([degree], np.int64), strides=(0,))
     if (form := _fit_shared(data, degree, plan)) is not None:
         left = np.flatnonzero(form.statuses)
@@ -57,6 +60,19 @@ def fit_batch(data: Data, degree: int | NDArray[np.int64], plan: Plan) -> Form:
             return form
     del form
     return fit_own(data, degree, plan)
+
+
+def _fit_alone(data: Data, plan: Plan) -> Form | None:
+    """One small series takes the entry that compiles soonest, unless it is at fault."""
+    if data.count != 1 or not plan.refined or not may_use_moments(plan.options):
+        return None
+    x, y, w, weighting, _ = data.read(data.place(slice(0, 1)))
+    record = np.empty(record_size(plan.terms))
+    if weighting == UNWEIGHTED:
+        status = fit_plain(x[0], y[0], plan.terms, record)
+    else:
+        status = fit_weighted(x[0], y[0], w[0], weighting, plan.terms, record)
+    return None if status else Form.of_record(record, plan.terms)
 
 
 def _empty_form(degrees: NDArray[np.int64], designs: int, plan: Plan) -> Form:

@@ -18,13 +18,19 @@ class Form:
     statuses: NDArray[np.int8]
     design_of: NDArray[np.int64] | None = None
     common_basis: int | None = None  # A design whose steps all the fitted series are known to have.
+    powers: NDArray[np.float64] | None = None  # Of the kernels' x, if the fit has made them.
 
     @classmethod
     def of_record(cls, record: NDArray[np.float64], terms: int) -> "Form":
         """From the flat record of a series that was fitted alone."""
         size = design_size(terms)
         degrees, statuses = np.array([terms - 1], np.int64), np.zeros(1, np.int8)
-        return cls(terms, record[None, :size], record[None, size:-terms], degrees, statuses)
+        design, solution, powers = (
+            record[None, :size],
+            record[None, size:-terms],
+            record[None, -terms:],
+        )
+        return cls(terms, design, solution, degrees, statuses, powers=powers)
 
     def designs_of(self, series: Selection) -> NDArray[np.float64]:
         """A row for each of these series, or one for all."""
@@ -47,7 +53,7 @@ class Form:
 
     def put(self, series: NDArray[np.int64], other: "Form") -> None:
         """Replace some series' fits with those of another form, of the same width."""
-        self.common_basis = None
+        self.common_basis = self.powers = None
         own = self.design_of is None and len(self.designs) == len(self.statuses)
         if own:
             self.designs[series] = other.designs_of(slice(None))

@@ -73,6 +73,7 @@ class Validator:
         """Factor each fold once, if the data allow it."""
         request, terms = self.request, self.request.terms
         fits = self.n <= _LONGEST_SHARED and self.rows * terms <= _LARGEST_SHARED_BASIS
+        fits = fits and 2 * self.n * terms**2 <= _MOST_WORK_IN_ONE_CALL
         if not (fits and data.shares_design) or (shared := Shared.of(data)) is None:
             return
 

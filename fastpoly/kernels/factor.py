@@ -30,6 +30,7 @@ from fastpoly.kernels.lanes import (
     splat,
     sqrt,
     total,
+    totals,
     unit_scale,
     where,
 )
@@ -163,10 +164,7 @@ def orthogonalise(columns: Array, rows: Int, count: Int, floor: Float, design: A
                 parts = _sweep(columns, start, min(start + BLOCK, rows), k, j, other, shares)
                 products, other_products = products + parts[0], other_products + parts[1]
             design[cell(k, j)], design[cell(k, other)] = along * over_norm, other_along * over_norm
-            design[cell(k + 1, j)], design[cell(k + 1, other)] = (
-                total(products),
-                total(other_products),
-            )
+            design[cell(k + 1, j)], design[cell(k + 1, other)] = totals(products, other_products)
 
 
 @kernel

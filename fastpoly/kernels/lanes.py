@@ -138,14 +138,19 @@ def _keep_if(symbol: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
 
 
-def _reduction(emit: Callable[..., Any]) -> Any:
-    def halve_until_one(builder: Any, vector: Any) -> Any:
-        while (half := vector.type.count // 2) > 0:
-            low, high = list(range(half)), list(range(half, 2 * half))
-            vector = emit(builder, *(shuffle(builder, vector, vector, o) for o in (low, high)))
-        return builder.extract_element(vector, ir.IntType(32)(0))
+def _halve(builder: Any, emit: Callable[..., Any], vector: Any, width: int) -> Any:
+    """Combine a vector's halves until it has this many lanes."""
+    while (half := vector.type.count // 2) >= width:
+        low, high = list(range(half)), list(range(half, 2 * half))
+        vector = emit(builder, *(shuffle(builder, vector, vector, o) for o in (low, high)))
+    return vector
 
-    return instruction(types.float64(lanes_type), halve_until_one)
+
+def _reduction(emit: Callable[..., Any]) -> Any:
+    def to_one(builder: Any, vector: Any) -> Any:
+        return builder.extract_element(_halve(builder, emit, vector, 1), ir.IntType(32)(0))
+
+    return instruction(types.float64(lanes_type), to_one)
 
 
 @intrinsic
@@ -232,6 +237,23 @@ def unit_scale(context: Any, size: Any) -> Any:
 @intrinsic
 def total(context: Any, vector: Any) -> Any:
     return _reduction(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def totals(context: Any, first: Any, second: Any) -> Any:
+    """Two totals, for the price of little more than one."""
+    add, half = ir.IRBuilder.fadd, LANES // 2
+
+    def emit(builder: Any, *vectors: Any) -> Any:
+        a, b = (_halve(builder, add, vector, half) for vector in vectors)
+        evens = [i + half * side for i in range(0, half, 2) for side in (0, 1)]
+        woven = add(builder, *(shuffle(builder, a, b, [i + odd for i in evens]) for odd in (0, 1)))
+        pair = _halve(builder, add, woven, 2)
+        return cgutils.pack_array(
+            builder, [builder.extract_element(pair, ir.IntType(32)(i)) for i in (0, 1)]
+        )
+
+    return instruction(types.UniTuple(types.float64, 2)(lanes_type, lanes_type), emit)
 
 
 @intrinsic

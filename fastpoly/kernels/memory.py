@@ -7,7 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
-from fastpoly.kernels.lanes import LANES, VECTOR, broadcast, call_llvm, intrinsic, lanes_type
+from fastpoly.kernels.compiling import Int, kernel
+from fastpoly.kernels.lanes import LANES, VECTOR, Array, broadcast, call_llvm, intrinsic, lanes_type
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _FLOATS, _VECTORS = ir.DoubleType().as_pointer(), VECTOR.as_pointer()
@@ -138,17 +139,22 @@ def store(context: Any, line: Any, start: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def prefetch(context: Any, line: Any, start: Any) -> Any:
-    """Start to fetch line[start : start + LANES]. A hint, so harmless past the end of the line."""
+def touch(context: Any, line: Any, index: Any) -> Any:
+    """Start to fetch line[index], of 8 bytes. A hint, so harmless past the end of the line."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = _locate(context, builder, line, *values)[0]
+        address = _locate(context, builder, line, *values)[0]
         read, into_second_cache, data = _INT32(0), _INT32(2), _INT32(1)
-        for offset in range(0, 8 * LANES, _CACHE_LINE):
-            address = builder.gep(first, [_INT64(offset)])
-            call_llvm(
-                builder, "llvm.prefetch.p0", ir.VoidType(), address, read, into_second_cache, data
-            )
+        call_llvm(
+            builder, "llvm.prefetch.p0", ir.VoidType(), address, read, into_second_cache, data
+        )
         return context.get_dummy_value()
 
     return types.none(line, types.int64), emit
+
+
+@kernel
+def prefetch(line: Array, start: Int) -> None:
+    """Start to fetch line[start : start + LANES]."""
+    touch(line, start)
+    touch(line, start + _CACHE_LINE // 8)

@@ -58,7 +58,7 @@ from fastpoly.kernels.survey import (
     frame_of,
     survey_series,
 )
-from fastpoly.kernels.tally import GROUP, add_squares, padded
+from fastpoly.kernels.tally import GROUP, add_errors, padded
 from fastpoly.kernels.tiles import (
     BLOCK,
     Chunk,
@@ -202,7 +202,9 @@ def squared_residual(
         sums = spare[BLOCK:]
         fill(sums[:terms], 0.0)
         for start in range(0, len(rows), BLOCK):
-            add_squares(z, rows[start : start + BLOCK], q[start:], q[:0], c, terms, spare, sums)
+            add_errors(
+                z, rows[start : start + BLOCK], q[start:], q[:0], c, terms, None, spare, sums
+            )
         left = where(unsafe, sums[terms - 1], left)
     return left
 

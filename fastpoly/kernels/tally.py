@@ -41,10 +41,18 @@ def padded(terms: Int) -> Int:
 
 
 @kernel
-def add_squares(
-    z: Array, rows: Rows, q: Array, gain: Array, c: Array, terms: Int, residuals: Array, sums: Array
+def add_errors(
+    z: Array,
+    rows: Rows,
+    q: Array,
+    gain: Array,
+    c: Array,
+    terms: Int,
+    factors: Array | None,
+    residuals: Array,
+    sums: Array,
 ) -> None:
-    """Add the squared errors of a block of rows, each times its `gain` unless that is empty."""
+    """Add a block's squared errors, or absolute ones times `factors`. Any `gain` inflates them."""
     for k in range(0, terms, GROUP):
         c0, c1, c2, c3 = c[k], c[k + 1], c[k + 2], c[k + 3]
         s0 = s1 = s2 = s3 = splat(0.0)
@@ -56,15 +64,17 @@ def add_squares(
             if len(gain):
                 e0, e1 = e0 * gain[i, k], e1 * gain[i, k + 1]
                 e2, e3 = e2 * gain[i, k + 2], e3 * gain[i, k + 3]
-            s0, s1, s2, s3 = s0 + e0 * e0, s1 + e1 * e1, s2 + e2 * e2, s3 + e3 * e3
+            if factors is None:
+                s0, s1, s2, s3 = s0 + e0 * e0, s1 + e1 * e1, s2 + e2 * e2, s3 + e3 * e3
+            else:
+                s0, s1 = s0 + abs(e0) * factors[i], s1 + abs(e1) * factors[i]
+                s2, s3 = s2 + abs(e2) * factors[i], s3 + abs(e3) * factors[i]
         sums[k], sums[k + 1] = sums[k] + s0, sums[k + 1] + s1
         sums[k + 2], sums[k + 3] = sums[k + 2] + s2, sums[k + 3] + s3
 
 
 @kernel
-def add_details(
-    points: Points,
-    frame: Frame,
+def add_rare_sums(
     z: Array,
     rows: Rows,
     q: Array,
@@ -75,30 +85,24 @@ def add_details(
     lines: Array,
     sums: Array,
 ) -> None:
-    """Add the kinds of sum after the first, for a block of rows."""
-    residuals, roots, relative_roots = lines[0], lines[1], lines[2]
+    """Add a block's shrunk squares and, if there is room, what the spread of its losses needs."""
+    residuals, roots, factors = lines[0], lines[1], lines[1 if loss == ABSOLUTE_LOSS else 2]
     for i in range(len(rows)):
-        residuals[i], roots[i] = z[rows[i]], points.root[rows[i]] * frame.root_scale
-        relative_roots[i] = where(
-            roots[i] > 0, roots[i] / abs(points.y[rows[i]] * frame.scale), 0.0
-        )
+        residuals[i] = z[rows[i]]
     for k in range(terms):
-        shrunk = absolute = relative = loss_squares = loss_weights = splat(0.0)
+        shrunk = loss_squares = loss_weights = splat(0.0)
         for i in range(len(rows)):
             residuals[i] -= c[k] * q[i, k]
             error = abs(residuals[i] * gain[i, k]) if len(gain) else abs(residuals[i])
             small = larger(error, 2.0**12) * SHRINK  # The floor keeps slow subnormals away.
+            weighted_loss = error * (error if loss == SQUARED_LOSS else factors[i])
             shrunk += small * small
-            absolute += roots[i] * error
-            relative += relative_roots[i] * error
-            if len(sums) > LOSS_SQUARES:
-                factor = roots[i] if loss == ABSOLUTE_LOSS else relative_roots[i]
-                weighted_loss = error * (error if loss == SQUARED_LOSS else factor)
-                loss_squares += weighted_loss * weighted_loss
-                loss_weights += weighted_loss * roots[i] * roots[i]
-        details = shrunk, absolute, relative, loss_squares, loss_weights
-        for kind in range(1, len(sums)):
-            sums[kind, k] += details[kind - 1]
+            loss_squares += weighted_loss * weighted_loss
+            loss_weights += weighted_loss * (roots[i] * roots[i])
+        sums[SHRUNK_SQUARES, k] += shrunk
+        if len(sums) > LOSS_SQUARES:
+            sums[LOSS_SQUARES, k] += loss_squares
+            sums[LOSS_WEIGHTS, k] += loss_weights
 
 
 @kernel
@@ -115,10 +119,18 @@ def tally(
     lines: Array,
     sums: Array,
 ) -> None:
-    """Add a block of rows to every kind of sum."""
-    add_squares(z, rows, q, gain, c, terms, lines[0], sums[SQUARES])
-    if len(sums) > ABSOLUTE or (len(sums) > 1 and overflows(sums[SQUARES], terms)):
-        add_details(points, frame, z, rows, q, gain, c, terms, loss, lines, sums)
+    """Add a block of rows to every kind of sum that there is room for."""
+    kinds, residuals, roots, relative_roots = len(sums), lines[0], lines[1], lines[2]
+    add_errors(z, rows, q, gain, c, terms, None, residuals, sums[SQUARES])
+    for i in range(len(rows) if kinds > ABSOLUTE else 0):
+        roots[i] = points.root[rows[i]] * frame.root_scale
+        if kinds > RELATIVE:
+            size = abs(points.y[rows[i]] * frame.scale)
+            relative_roots[i] = where(roots[i] > 0, roots[i] / size, 0.0)
+    for kind in range(ABSOLUTE, min(kinds, RELATIVE + 1)):
+        add_errors(z, rows, q, gain, c, terms, lines[kind - 1], residuals, sums[kind])
+    if kinds > LOSS_SQUARES or (kinds > SHRUNK_SQUARES and overflows(sums[SQUARES], terms)):
+        add_rare_sums(z, rows, q, gain, c, terms, loss, lines, sums)
 
 
 @kernel
