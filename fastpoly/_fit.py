@@ -26,8 +26,9 @@ from fastpoly._model.fit import Fit
 from fastpoly._model.model import Model
 from fastpoly._routes import clipping
 from fastpoly._routes.choosing import make_request, pairs_by_length
-from fastpoly._routes.fitting import SMALL, Plan, fit_batch
+from fastpoly._routes.fitting import fit_batch
 from fastpoly._routes.form import Form
+from fastpoly._routes.plan import SMALL, Plan
 from fastpoly._routes.validating import validate_batch
 from fastpoly._status import warn
 from fastpoly.kernels.fit_sure import Options, fit_plain, record_size

@@ -13,7 +13,7 @@ from fastpoly._inputs.series import is_plain
 from fastpoly._limits import MAX_DEGREE
 from fastpoly._model.fit import Fit
 from fastpoly._model.model import Floats
-from fastpoly._routes.fitting import SMALL
+from fastpoly._routes.plan import SMALL
 from fastpoly.kernels.fit_sure import fit_weighted, record_size
 from fastpoly.kernels.tiles import ROOTS, SIGMAS, WEIGHTS
 

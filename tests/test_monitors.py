@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastpoly as fp
-from fastpoly._routes import fitting, validating
+from fastpoly._routes import plan, validating
 from fastpoly.kernels.form import CARRY, design_size
 
 SERIES = 1500
@@ -69,7 +69,7 @@ def test_the_fits_that_the_moments_keep_have_twelve_digits(monkeypatch, n, degre
         y, between = spiky_noise(rng, x), np.linspace(x.min(1), x.max(1), 50, axis=1)
         fast = fp.fit(x, y, degree)
         with monkeypatch.context() as patch:
-            patch.setattr(fitting, "SMALL", np.inf)
+            patch.setattr(plan, "SMALL", np.inf)
             sure = fp.fit(x, y, degree)
         assert took_moments(fast).any()
         assert not took_moments(sure).any()
@@ -87,3 +87,28 @@ def test_easy_data_seldom_leave_the_fast_routes(monkeypatch):
     assert (fast == sure).all(2).mean() < 0.1
     assert took_moments(fp.fit(x, y, 19)).mean() > 0.9
     assert took_moments(fp.fit(x, y, 5)).all()
+
+
+@pytest.mark.parametrize("noise", [1e-7, 0.1])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_large_batch_with_gaps_on_one_x_has_twelve_digits(noise, weighted):
+    """Series that cover less and less of x, so that the common basis suits some and not others."""
+    rng = np.random.default_rng(1)
+    x = 5 + np.linspace(0, 1, 70) ** 2
+    y = np.sin(4 * x) + rng.normal(0, noise, (2400, 70))
+    y[rng.random(y.shape) < 0.1] = np.nan
+    weights = rng.uniform(0.2, 5, y.shape) if weighted else None
+    for missing in (np.zeros(2400), np.linspace(0, 55, 2400)):
+        y[np.arange(70) < missing[:, None]] = np.nan
+        fit = fp.fit(x, y, 4, weights=weights)
+        for row in range(0, 2400, 171):
+            want = fp.reference.fit(x, y[row], 4, weights[row] if weighted else None)
+            seen, floor = x[~np.isnan(y[row])], 1e-12 * np.nanstd(y[row])
+            np.testing.assert_allclose(
+                fit[row](seen), want(seen).astype(float), rtol=1e-12, atol=floor
+            )
+            np.testing.assert_allclose(
+                fit.residual_std[row], float(want.residual_std), rtol=0, atol=floor
+            )
+            np.testing.assert_allclose(fit.coef[row], want.coef.astype(float), rtol=1e-8)
+            assert fit.domain[row].tolist() == [seen[0], seen[-1]]

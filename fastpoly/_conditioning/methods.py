@@ -10,8 +10,9 @@ from fastpoly._inputs.data import Data
 from fastpoly._inputs.options import read_fit_options
 from fastpoly._inputs.series import read_series
 from fastpoly._model.evaluation import at_kernel_x
-from fastpoly._routes.fitting import Plan, fit_batch
+from fastpoly._routes.fitting import fit_batch
 from fastpoly._routes.form import Form
+from fastpoly._routes.plan import Plan
 from fastpoly.kernels.form import CARRY, NODE, step
 from fastpoly.reference import Step
 

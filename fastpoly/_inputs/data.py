@@ -121,6 +121,10 @@ class Data:
         return np.diff(self.groups.edges)[ALL if self.selection is None else self.selection]
 
     @property
+    def longest(self) -> int:
+        return self.n if self.groups is None else int(self.lengths.max(initial=0))
+
+    @property
     def size(self) -> int:
         return self.count * self.n if self.groups is None else int(self.lengths.sum())
 

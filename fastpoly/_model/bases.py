@@ -13,28 +13,19 @@ from fastpoly._model.evaluation import at_kernel_x
 from fastpoly._model.model import Floats, Model
 from fastpoly._routes.form import Form
 from fastpoly._threads import run, spans
-from fastpoly.kernels.form import CENTRE, COEFFICIENTS, NODE, design_size
-from fastpoly.kernels.powers import combine, to_powers
-
-_FEW = 2000
+from fastpoly.kernels.form import CENTRE, NODE, design_size
+from fastpoly.kernels.powers import to_powers
 
 
 def powers(model: Model) -> Floats:
     form, coordinate = model.form, model.coordinate
-    if form.powers is not None and coordinate.unit == 1 and not coordinate.offset:
-        return form.powers.copy()
+    if form.powers is not None:
+        return form.powers
     out = np.empty((len(form.statuses), form.terms))
     units = NO_EDGES, float(coordinate.offset), coordinate.unit
-    width, basis = COEFFICIENTS + form.terms, None
-    if form.common_basis is not None and len(out) > _FEW and form.solutions.shape[1] == width:
-        basis = np.empty((width, form.terms))  # Powers are linear in the solution.
-        to_powers(form.designs[None, form.common_basis], np.eye(width), *units, basis)
 
     def task(span: slice) -> None:
-        if basis is not None and np.isfinite(basis).all():
-            combine(form.solutions[span], basis, out[span])
-        else:
-            to_powers(form.designs_of(span), form.solutions[span], *units, out[span])
+        to_powers(form.designs_of(span), form.solutions[span], *units, out[span])
 
     run(task, spans(len(out), 5 + 0.3 * form.terms**2), model.workers)
     return out

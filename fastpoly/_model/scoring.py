@@ -48,7 +48,7 @@ def residual_table(model: Model, data: Data) -> Floats:
 def scores(model: Model, data: Data, metric: str) -> Floats:
     request = make_request(Search(0, (choice(metric, "metric", METRICS),)))
     out = empty_scores(data.count, 1, request)
-    counting = np.arange(data.lengths.max(initial=0) // LANES + 1, dtype=np.uint64)
+    counting = np.arange(data.longest // LANES + 1, dtype=np.uint64)
     kernel = values_kernel(model.form)
 
     def task(span: slice) -> None:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpoly._inputs.data import Data
-from fastpoly._routes.fitting import Plan, fit_own
+from fastpoly._routes.fitting import fit_own
 from fastpoly._routes.form import Form
+from fastpoly._routes.plan import Plan
 from fastpoly._threads import run
 from fastpoly.kernels.clipping import mark_kept, mark_present
 from fastpoly.kernels.evaluate import evaluate

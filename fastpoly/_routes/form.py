@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpoly._inputs.data import Selection
-from fastpoly.kernels.form import design_size
+from fastpoly.kernels.form import COUNT, design_size
 
 
 @dataclass
@@ -17,8 +17,7 @@ class Form:
     degrees: NDArray[np.int64]
     statuses: NDArray[np.int8]
     design_of: NDArray[np.int64] | None = None
-    common_basis: int | None = None  # A design whose steps all the fitted series are known to have.
-    powers: NDArray[np.float64] | None = None  # Of the kernels' x, if the fit has made them.
+    powers: NDArray[np.float64] | None = None  # The user's coefficients, if the fit made them.
 
     @classmethod
     def of_record(cls, record: NDArray[np.float64], terms: int) -> "Form":
@@ -47,13 +46,24 @@ class Form:
             else values[self.design_of]
         )
 
+    def room(self, span: slice) -> tuple[NDArray, NDArray, NDArray]:
+        """Where kernels write some series that have designs of their own."""
+        return self.designs[span], self.solutions[span], self.statuses[span]
+
+    def erase(self, failed: NDArray[np.int64]) -> None:
+        """Leave series that have their own designs, but no fit, only their count of points."""
+        self.designs[failed, :COUNT] = self.designs[failed, COUNT + 1 :] = np.nan
+        self.solutions[failed] = np.nan
+        if self.powers is not None:
+            self.powers[failed] = np.nan
+
     def take(self, series: Selection) -> "Form":
         parts = self.solutions[series], self.degrees[series], self.statuses[series]
         return Form(self.terms, self.designs_of(series), *parts)
 
     def put(self, series: NDArray[np.int64], other: "Form") -> None:
         """Replace some series' fits with those of another form, of the same width."""
-        self.common_basis = self.powers = None
+        self.powers = None
         own = self.design_of is None and len(self.designs) == len(self.statuses)
         if own:
             self.designs[series] = other.designs_of(slice(None))

@@ -125,10 +125,10 @@ def compile_entry(function: Callable[..., Any]) -> Any:
 class _Arguments(types.NamedTuple):
     """A named tuple whose fields convert as separate arguments would."""
 
-    def can_convert_from(self, context: Any, other: types.Type) -> Any:
+    def can_convert_from(self, context: Any, other: Any) -> Any:
         if getattr(other, "instance_class", None) is not self.instance_class:
             return None
-        fields = types.Tuple(other).can_convert_to(context, types.Tuple(self))
+        fields = types.Tuple(other.types).can_convert_to(context, types.Tuple(self.types))
         return fields and max(fields, Conversion.safe)
 
 

@@ -5,21 +5,20 @@ One table of Chebyshev's polynomials, on the range of the whole x, serves them a
 
 from fastpoly.kernels.compiling import (
     Flag,
-    Float,
     Int,
     Integers,
     Line,
+    OutLine,
     OutTable,
     Packed,
-    Rows,
     Statuses,
     entry,
     kernel,
 )
 from fastpoly.kernels.factor import fix_basis
-from fastpoly.kernels.form import CHEBYSHEV, COEFFICIENTS, step, tabulate
-from fastpoly.kernels.lanes import LANES, Array, Lanes, any_lane, splat, where
-from fastpoly.kernels.memory import empty_floats, empty_lanes
+from fastpoly.kernels.form import CHEBYSHEV, COEFFICIENTS, HIGH, LOW, fill, tabulate
+from fastpoly.kernels.lanes import LANES, Array, any_lane, splat, where
+from fastpoly.kernels.memory import empty_lanes, floats
 from fastpoly.kernels.moments import (
     NEIGHBOUR,
     SQUARE,
@@ -30,9 +29,9 @@ from fastpoly.kernels.moments import (
     status_of,
     workspace,
 )
-from fastpoly.kernels.shared import project
+from fastpoly.kernels.powers import Powers, write_powers
 from fastpoly.kernels.survey import Frame, begin_survey, deviation, frame_of, point, survey
-from fastpoly.kernels.tally import padded
+from fastpoly.kernels.tally import GROUP, add_group, padded
 from fastpoly.kernels.tiles import (
     BLOCK,
     UNWEIGHTED,
@@ -48,73 +47,85 @@ from fastpoly.kernels.tiles import (
 
 
 @entry
-def tabulate_chebyshev(x: Line, low: Float, high: Float, out: OutTable) -> None:
+def tabulate_chebyshev(x: Line, design: OutLine, out: OutTable) -> None:
+    """Give a design the steps for the range in its header, and tabulate them."""
     terms = out.shape[1]
-    design = empty_floats((step(terms),))
-    fix_basis(CHEBYSHEV, 0, terms, low, high, design)
+    fix_basis(CHEBYSHEV, 0, terms, design[LOW], design[HIGH], design)
     for i in range(len(x)):
-        tabulate(design, terms, x[i] if x[i] == x[i] else low, 1.0, out[i])
+        tabulate(design, terms, x[i] if x[i] == x[i] else design[LOW], 1.0, out[i])
 
 
 @kernel
-def weighted_sums(
-    values: Array,
-    roots: Array,
-    weighted: Flag,
-    rows: Rows,
-    table: Packed,
-    terms: Int,
-    spare: Array,
-    out: Array,
-) -> Lanes:
-    """The products of root * value with the table's columns, and the values' sum of squares."""
-    if not weighted:
-        return project(values, rows, table, terms, out)
-    squares = splat(0.0)
-    for start in range(0, len(rows), BLOCK):
-        part = splat(0.0)
-        for i in range(start, min(start + BLOCK, len(rows))):
-            spare[i] = roots[i] * values[i]
-            part += values[i] * values[i]
-        squares += part
-    project(spare, rows, table, terms, out)
-    return squares
-
-
-@kernel
-def sum_with_y(
+def sum_products(
     points: Points,
     weighted: Flag,
-    rows: Rows,
+    frame: Frame,
     table: Packed,
     terms: Int,
-    spare: Array,
     products: Array,
     sums: Array,
 ) -> None:
-    sums[terms, SQUARE, 0] = weighted_sums(
-        points.y, points.root, weighted, rows, table, terms, spare, products
-    )
+    """Fill the sums that `moments.sweep` would, a group of the table's columns at a time."""
+    n, plain, with_y, squares = len(table), products[0], products[1], splat(0.0)
+    fill(floats(products), 0.0)
+    for start in range(0, n, 2 * BLOCK):
+        for k in range(0, 2 * terms, GROUP):
+            m0 = m1 = m2 = m3 = b0 = b1 = b2 = b3 = part = splat(0.0)
+            for i in range(start, min(start + 2 * BLOCK, n)):
+                present, w = point(points, i, weighted)
+                w = (w * frame.root_scale) * (w * frame.root_scale) if weighted else w
+                t0, t1, t2, t3 = table[i, k], table[i, k + 1], table[i, k + 2], table[i, k + 3]
+                m0, m1, m2, m3 = m0 + t0 * w, m1 + t1 * w, m2 + t2 * w, m3 + t3 * w
+                if k < terms:
+                    y = where(present, deviation(frame, points.y[i]), 0.0)
+                    z = w * y if weighted else y
+                    b0, b1, b2, b3, part = (
+                        b0 + t0 * z,
+                        b1 + t1 * z,
+                        b2 + t2 * z,
+                        b3 + t3 * z,
+                        part + y * z,
+                    )
+            add_group(plain, k, m0, m1, m2, m3)
+            add_group(with_y, k, b0, b1, b2, b3)
+            squares += part if k == 0 else splat(0.0)
+    sums[terms, SQUARE, 0] = squares
     for k in range(terms):
-        sums[k, WITH_Y, 0] = products[k]
+        sums[k, SQUARE, 0] = 0.5 * (plain[2 * k] + plain[0])
+        sums[k, NEIGHBOUR, 0] = 0.5 * (plain[2 * k + 1] + plain[1])
+        sums[k, WITH_Y, 0] = with_y[k]
+
+
+@kernel
+def subtract_fit(y: Array, frame: Frame, table: Packed, coefficients: Array, terms: Int) -> Frame:
+    """Turn y into scaled residuals, and return the frame that leaves those as they are."""
+    for i in range(len(table)):
+        fitted = splat(0.0)
+        for k in range(terms):
+            fitted += table[i, k] * coefficients[k]
+        y[i] = deviation(frame, y[i]) - fitted * frame.scale
+    return Frame(frame.status, splat(0.0), splat(1.0), frame.root_scale)
 
 
 @entry
 def fit_gapped(
     chunk: Chunk,
     degrees: Integers,
-    rows: Rows,
     table: Packed,
-    low: Float,
-    high: Float,
+    design: Line,
+    powers: Powers,
     designs: OutTable,
     solutions: OutTable,
     statuses: Statuses,
 ) -> None:
-    terms, n, weighted = solutions.shape[1] - COEFFICIENTS, len(rows), chunk.weighting != UNWEIGHTED
-    work, points = workspace(terms), Points(chunk.x[0], empty_tile(n), empty_tile(n))
-    spare, products, sums = empty_tile(n * weighted), empty_lanes((padded(2 * terms),)), work.sums
-    fix_basis(CHEBYSHEV, 0, terms, splat(low), splat(high), work.design)
+    terms, n, weighted = (
+        solutions.shape[1] - COEFFICIENTS,
+        len(table),
+        chunk.weighting != UNWEIGHTED,
+    )
+    work, points = workspace(terms), Points(chunk.x[0], empty_tile(n), empty_tile(n * weighted))
+    products, spare = empty_lanes((2, padded(2 * terms))), empty_tile(terms)
+    fix_basis(CHEBYSHEV, 0, terms, splat(design[LOW]), splat(design[HIGH]), work.design)
     for first in range(0, len(statuses), LANES):
         read_across(chunk.y, chunk.edges, first, 0, n, points.y)
         if weighted:
@@ -123,39 +134,14 @@ def fit_gapped(
         begin_survey(work.found)
         survey(points, n, weighted, work.found)
         frame, wanted = frame_of(work.found), read_degrees(degrees, first)
-        weigh(points, n, weighted, frame)
-
-        weighted_sums(points.root, points.root, weighted, rows, table, 2 * terms, spare, products)
-        for k in range(terms):
-            sums[k, SQUARE, 0] = 0.5 * (products[2 * k] + products[0])
-            sums[k, NEIGHBOUR, 0] = 0.5 * (products[2 * k + 1] + products[1])
-        sum_with_y(points, weighted, rows, table, terms, spare, products, sums)
+        sum_products(points, weighted, frame, table, terms, products, work.sums)
         solve_moments(work, terms, wanted, work.solution)
         trusted, settled = monitor(work, terms)
         if any_lane(trusted & ~settled):
-            subtract_fit(points, n, table, work.solution[COEFFICIENTS:], terms, frame)
-            sum_with_y(points, weighted, rows, table, terms, spare, products, sums)
+            frame = subtract_fit(points.y, frame, table, work.solution[COEFFICIENTS:], terms)
+            sum_products(points, weighted, frame, table, terms, products, work.sums)
             add_correction(work, terms, wanted, settled)
         write_statuses(status_of(work.found, wanted, trusted), statuses, first)
         write_across(work.design, designs, first)
         write_across(work.solution, solutions, first)
-
-
-@kernel
-def weigh(points: Points, n: Int, weighted: Flag, frame: Frame) -> None:
-    """Turn y into weighted deviations and scale the roots, with zeros at the gaps."""
-    for i in range(n):
-        present, root = point(points, i, weighted)
-        points.root[i] = root = root * frame.root_scale
-        points.y[i] = where(present, root * deviation(frame, points.y[i]), 0.0)
-
-
-@kernel
-def subtract_fit(
-    points: Points, n: Int, table: Packed, coefficients: Array, terms: Int, frame: Frame
-) -> None:
-    for i in range(n):
-        fitted = splat(0.0)
-        for k in range(terms):
-            fitted += table[i, k] * coefficients[k]
-        points.y[i] -= points.root[i] * (fitted * frame.scale)
+        write_powers(work.solution, powers, first, spare)

@@ -1,5 +1,7 @@
 """From the fitted form to powers of the user's own variable."""
 
+from typing import NamedTuple
+
 from fastpoly.kernels.compiling import (
     Float,
     Int,
@@ -24,7 +26,7 @@ from fastpoly.kernels.form import (
     step,
 )
 from fastpoly.kernels.lanes import LANES, Array, larger, splat, unit_scale, where
-from fastpoly.kernels.memory import empty_lanes, load, store
+from fastpoly.kernels.memory import empty_lanes
 from fastpoly.kernels.tiles import empty_tile, read_across, write_across
 from fastpoly.kernels.twofold import add_product, exact_sum, product
 
@@ -105,15 +107,20 @@ def orthonormal_powers(
             write_across(powers, out[:, k], first)
 
 
-@entry
-def combine(weights: Table, vectors: Packed, out: OutTable) -> None:
-    """weights @ vectors, for a few short vectors."""
-    part = empty_lanes((len(vectors),))
-    for start in range(0, out.shape[1], LANES):
-        for k in range(len(vectors)):
-            part[k] = load(vectors[k], start, 0.0)
-        for row in range(len(out)):
-            value = splat(0.0)
-            for k in range(len(vectors)):
-                value += weights[row, k] * part[k]
-            store(out[row], start, value)
+class Powers(NamedTuple):
+    """Where series on one basis get their powers during the fit. Both are empty if they do not."""
+
+    basis: Packed  # Row k holds the powers of v[k].
+    out: OutTable
+
+
+@kernel
+def write_powers(solution: Array, powers: Powers, first: Int, spare: Array) -> None:
+    terms = len(powers.basis)
+    for j in range(terms):
+        value = splat(0.0)
+        for k in range(terms - 1, j - 1, -1):
+            value += solution[COEFFICIENTS + k] * powers.basis[k, j]
+        spare[j] = value if j else value + solution[CENTRE]
+    if terms:
+        write_across(spare, powers.out, first)

@@ -39,6 +39,7 @@ from fastpoly.kernels.lanes import (
     where,
 )
 from fastpoly.kernels.memory import empty_floats, empty_lanes, floats
+from fastpoly.kernels.powers import Powers, write_powers
 from fastpoly.kernels.survey import (
     OK,
     PENDING,
@@ -58,7 +59,7 @@ from fastpoly.kernels.survey import (
     frame_of,
     survey_series,
 )
-from fastpoly.kernels.tally import GROUP, add_errors, padded
+from fastpoly.kernels.tally import GROUP, add_errors, add_group, padded
 from fastpoly.kernels.tiles import (
     BLOCK,
     Chunk,
@@ -183,8 +184,7 @@ def project(z: Array, rows: Rows, q: Packed, terms: Int, c: Array) -> Lanes:
                 c3 += q[i, k + 3] * value
                 if k == 0:
                     block_squares += value * value
-            c[k], c[k + 1] = c[k] + c0, c[k + 1] + c1
-            c[k + 2], c[k + 3] = c[k + 2] + c2, c[k + 3] + c3
+            add_group(c, k, c0, c1, c2, c3)
             squares += block_squares
     return squares
 
@@ -218,6 +218,7 @@ def fit_shared(
     design: OutLine,
     q: Packed,
     rank: Int,
+    powers: Powers,
     solutions: OutTable,
     statuses: Statuses,
 ) -> None:
@@ -237,6 +238,7 @@ def fit_shared(
         left = squared_residual(y, rows, q, c, squares, spare)
         solve(design, terms, left, frame.centre, frame.scale, solution)
         write_across(solution, solutions, first)
+        write_powers(solution, powers, first, spare)
         write_statuses(
             where((wanted >= 0) & (wanted < rank), frame.status, TOO_FEW_POINTS), statuses, first
         )

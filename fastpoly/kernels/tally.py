@@ -41,6 +41,14 @@ def padded(terms: Int) -> Int:
 
 
 @kernel
+def add_group(
+    sums: Array, k: Int, first: Lanes, second: Lanes, third: Lanes, fourth: Lanes
+) -> None:
+    sums[k], sums[k + 1] = sums[k] + first, sums[k + 1] + second
+    sums[k + 2], sums[k + 3] = sums[k + 2] + third, sums[k + 3] + fourth
+
+
+@kernel
 def add_errors(
     z: Array,
     rows: Rows,
@@ -69,8 +77,7 @@ def add_errors(
             else:
                 s0, s1 = s0 + abs(e0) * factors[i], s1 + abs(e1) * factors[i]
                 s2, s3 = s2 + abs(e2) * factors[i], s3 + abs(e3) * factors[i]
-        sums[k], sums[k + 1] = sums[k] + s0, sums[k + 1] + s1
-        sums[k + 2], sums[k + 3] = sums[k + 2] + s2, sums[k + 3] + s3
+        add_group(sums, k, s0, s1, s2, s3)
 
 
 @kernel
