@@ -1,6 +1,7 @@
 """`fastpoly.fit`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -43,6 +44,7 @@ from fastpoly.kernels.form import (
 )
 
 HIGHEST_AUTOMATIC_DEGREE = 19
+_MOST_CHOICES = 5  # Of degree, between rounds of clipping, as the two can chase each other.
 _SERIES_AT_A_TIME = 2**15  # While choosing degrees, which needs every degree's errors.
 _LAST, _AUTO, _DAYS = -1, "auto", "D"
 
@@ -90,17 +92,27 @@ def fit(
     limits, pinned = None if clip is None else read_clip(clip), len(options.through_x)
     if limits:
         require_memory(2 * data.size, f"Clipping {data.size:,} points", "Fit the batch in parts.")
-    if isinstance(degree, str) and degree == "auto":
-        degrees = _choose_degrees(data, pinned, workers)
-    else:
-        degrees = read_degrees(degree, data.shape, pinned)
-
-    plan = Plan.of(data, degrees, options, workers)
-    form = fit_batch(data, degrees, plan)
+    automatic = isinstance(degree, str) and degree == "auto"
+    degrees = (
+        _choose_degrees(data, pinned, workers)
+        if automatic
+        else read_degrees(degree, data.shape, pinned)
+    )
+    # Outliers hide the curve from the first choice of degree, so choose again without them.
+    for choices_left in reversed(range(_MOST_CHOICES if automatic and limits else 1)):
+        plan = Plan.of(data, degrees, options, workers)
+        form = fit_batch(data, degrees, plan)
+        inliers = replace(data, kept=clipping.clip(data, form, plan, *limits)) if limits else data
+        again = _choose_degrees(inliers, pinned, workers) if choices_left else degrees
+        if again is degrees or np.array_equal(again, degrees):
+            break
+        degrees = again
+    if automatic:
+        _warn_if_capped(degrees)
     least = degrees if isinstance(degrees, int) else pinned
     report_faults(data, form.statuses, least, options.through_x)
-    if limits:
-        data.kept = clipping.clip(data, form, plan, *limits)
+
+    data = inliers
     if pinned:
         form.solutions[:, TOTAL_NORM] = _total_norms(data, options, workers) * form.header(
             ROOT_SCALE
@@ -123,14 +135,17 @@ def _choose_degrees(data: Data, least: int, workers: int | None) -> int | NDArra
         part = data.subset(series) if data.count > len(series) else data
         scores = validate_batch(part, pairs_by_length(part, "loo"), request, workers)
         degrees[series] = scores.winners[:, -1]
-    if capped := np.count_nonzero(degrees == HIGHEST_AUTOMATIC_DEGREE):
-        which = f" for {capped} series" if data.shape else ""
-        warn(
-            f'degree="auto" chose {highest}, the highest that it tries{which}. A higher degree may '
-            "fit better: use cross_validate with a larger max_degree."
-        )
     degrees = np.maximum(degrees, least)  # With too few points to leave one out, try the simplest.
     return degrees if data.shape else int(degrees[0])
+
+
+def _warn_if_capped(degrees: int | NDArray[np.int64]) -> None:
+    if capped := np.count_nonzero(degrees == HIGHEST_AUTOMATIC_DEGREE):
+        which = "" if isinstance(degrees, int) else f" for {capped} series"
+        warn(
+            f'degree="auto" chose {HIGHEST_AUTOMATIC_DEGREE}, the highest that it tries{which}. A '
+            "higher degree may fit better: use cross_validate with a larger max_degree."
+        )
 
 
 @np.errstate(over="ignore")

@@ -144,6 +144,24 @@ def test_clip_keeps_exact_data_and_works_on_groups():
     assert_allclose(fit.coef, [[0, 2], [0, 2]], atol=1e-13)
 
 
+@pytest.mark.parametrize("layout", ["one", "batch", "groups"])
+def test_spikes_do_not_choose_the_automatic_degree(layout):
+    x, rng = np.linspace(-1, 1, 200), np.random.default_rng(0)
+    degrees = [4] if layout == "one" else [4, 2] * 20
+    y = x ** np.c_[degrees] + rng.uniform(-0.02, 0.02, (len(degrees), 200))
+    spikes = rng.random(y.shape) < 0.05
+    y[spikes] += 20
+    if layout == "groups":
+        labels = np.repeat(np.arange(40), 200)
+        fit = fp.fit(np.tile(x, 40), y.ravel(), "auto", clip=4, groups=labels)
+    else:
+        fit = fp.fit(x, y.squeeze().T, "auto", clip=4, axis=0)
+    assert np.ravel(fit.degree).tolist() == degrees
+    assert_array_equal(fit.kept.T.ravel(), ~spikes.ravel())
+    first = np.polyfit(x[~spikes[0]], y[0, ~spikes[0]], 4)
+    assert_allclose(np.atleast_2d(fit.coef)[0], first[::-1], atol=1e-12)
+
+
 def test_sigma_of_new_points_is_never_rescaled():
     fit = fp.fit(X, 2 * X, 1)
     quantile = 2.048407141795244  # Student's t for 28 degrees of freedom.
