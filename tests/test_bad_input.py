@@ -266,3 +266,16 @@ def test_results_too_large_for_memory_are_refused():
             member(many)
     with pytest.raises(ValueError, match="GB"):
         batch.integrate(0, many[:, None])
+
+
+@pytest.mark.parametrize("call", [fp.fit, fp.cross_validate, fp.anova])
+@pytest.mark.parametrize(("name", "bad"), [("x", np.inf), ("weights", -1), ("sigma", 0)])
+def test_a_batch_of_one_raises_only_for_what_a_larger_one_would_share(call, name, bad):
+    def attempt(values):
+        given = {"x": [1, 2, 3, 4], name: values}
+        return call(given.pop("x"), [[1, 3, 2, 5]], 1, **given)
+
+    with pytest.raises(ValueError, match=rf"{name}\[2\] is"):
+        attempt([1, 2, bad, 4])
+    with pytest.warns(fp.FitWarning, match="1 of 1 series"):
+        assert attempt([[1, 2, bad, 4]]).status[0] != fp.Status.OK

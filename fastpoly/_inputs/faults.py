@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpoly._inputs.data import Data
+from fastpoly._inputs.data import Data, Rows
+from fastpoly._inputs.series import CommonRows
 from fastpoly._status import Status, warn
 from fastpoly.kernels.tiles import SIGMAS, UNWEIGHTED
 
@@ -75,13 +76,15 @@ def raise_for_common_faults(data: Data, degree: int = 0, pinned: NDArray | tuple
 
 
 def _common_arguments(data: Data) -> dict[str, NDArray[np.float64]]:
-    # In a batch of one, what the series share cannot be told from what is each one's own.
-    if data.groups is not None or (data.shape and data.count == 1):
+    def is_common(rows: Rows) -> bool:
+        return rows.shared if data.count > 1 else isinstance(rows, CommonRows) or not data.shape
+
+    if data.groups is not None:
         return {}
     chunk, common = data.read(data.place(slice(0, 1))), {}
-    if data.weighting != UNWEIGHTED and data.w is not None and data.w.shared:
+    if data.weighting != UNWEIGHTED and data.w is not None and is_common(data.w):
         common["sigma" if data.weighting == SIGMAS else "weights"] = chunk.w[0]
-    if data.x.shared:
+    if is_common(data.x):
         common["x"] = chunk.x[0]
     if not data.shape:
         common["y"] = chunk.y[0]

@@ -1,6 +1,6 @@
 """x, y, weights and groups, checked and lined up as a batch of series."""
 
-from collections.abc import Sized
+from collections.abc import Callable, Sized
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,10 @@ from fastpoly._inputs.options import integer
 from fastpoly.kernels.tiles import SIGMAS, UNWEIGHTED, WEIGHTS
 
 _FLOAT = np.dtype(float)
+
+
+class CommonRows(Rows):
+    """A 1-D argument. In a batch of one, `shared` cannot tell that from the series' own row."""
 
 
 def is_plain(x: Any, y: Any) -> bool:
@@ -58,7 +62,7 @@ def read_series(
     data = Data(x_rows, y_rows, batch, shape[axis], coordinate=coordinate, axis=axis)
     data.weighting, name, given = weighting_of(weights, sigma)
     if data.weighting != UNWEIGHTED:
-        data.w = Rows(_lined_up(column(given, name), name, shape, axis))
+        data.w = _rows(_lined_up(column(given, name), name, shape, axis))
     if groups is not None:
         data.groups = (
             read_groups(groups, data.n) if labels is None else match_groups(groups, data.n, labels)
@@ -132,7 +136,11 @@ def require_labels(labels: NDArray | None) -> NDArray:
 
 def _x_rows(x: Column, coordinate: Coordinate) -> Rows:
     plain = coordinate is NUMBERS or (coordinate.kind == "numbers" and not coordinate.shift)
-    return Rows(x, None if plain else coordinate.inward)
+    return _rows(x, None if plain else coordinate.inward)
+
+
+def _rows(values: Column, convert: Callable[[NDArray], NDArray] | None = None) -> Rows:
+    return (CommonRows if values.values.ndim == 1 else Rows)(values, convert)
 
 
 def _moved(values: Column, axis: int) -> Column:
