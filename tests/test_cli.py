@@ -183,6 +183,13 @@ def test_several_x_choose_a_total_degree(run):
     assert_allclose(run("fit data.csv --x 1 2 --json").json["coef"], np.eye(6)[4], atol=1e-12)
 
 
+def test_predictions_from_several_x_keep_the_names_of_y(run):
+    rows = "u,v,a,b\n" + "".join(f"{u},{v},{u + v},{u - v}\n" for u in range(3) for v in range(3))
+    assert run("fit data.csv --x u v --y b a --degree 1 --save m", data=rows).status == 0
+    table = run("predict m data.csv").table
+    assert_allclose(table[["prediction_a", "prediction_b"]], table[["a", "b"]], atol=1e-12)
+
+
 def test_sweep_gives_the_counts_of_the_generalisation_study(run):
     study = "--range 0 1 --points 11 --test-points 100 --noise 0.3 --seeds 2e3 --metric mse"
     result = run(f"sweep --truth sin(2*pi*x) {study} --max-degree 10 --json").json

@@ -93,13 +93,14 @@ def _fit_one(data: Dataset, curve: Curve) -> Any:
 
 def _fit_several(data: Dataset, curve: Curve) -> Any:
     weights = data.keywords.get("weights")
-    if curve.degree != "auto":
-        return fp.multivariate.fit(data.x, data.y, int(curve.degree), weights=weights)
-    scores = fp.multivariate.cross_validate(
-        data.x, data.y, data.default_max_degree, folds="loo", rule="1se", weights=weights
-    )
-    degree = int(np.max(scores.best_degree, initial=0))  # A batch shares its terms.
-    return fp.multivariate.fit(data.x, data.y, degree, weights=weights)
+    if curve.degree == "auto":
+        scores = fp.multivariate.cross_validate(
+            data.x, data.y, data.default_max_degree, folds="loo", rule="1se", weights=weights
+        )
+        degree = int(np.max(scores.best_degree, initial=0))  # A batch shares its terms.
+    else:
+        degree = int(curve.degree)
+    return fp.multivariate.fit(data.x, data.y, degree, weights=weights).named(y=data.names["y"])
 
 
 def _read_x(text: str, dtype: np.dtype) -> Any:

@@ -74,6 +74,14 @@ class MultivariateFit:
         """The name of `y`, if it brought one."""
         return dict(self._model.names)
 
+    def named(self, *, y: str) -> "MultivariateFit":
+        """The same fit, with a name for `y`. The inputs keep those of their columns.
+
+        >>> fp.multivariate.fit([[0, 0], [1, 0], [0, 1]], [1, 3, 4], 1).named(y="yield").names
+        {'y': 'yield'}
+        """
+        return MultivariateFit(self._model._replace(names={"y": str(y)}))
+
     @property
     def terms(self) -> list[str]:
         """The name of each coefficient's term."""
