@@ -119,6 +119,13 @@ class TestFit:
 
 
 class TestErrors:
+    @pytest.mark.parametrize("count", [2, 3, 11])
+    def test_band_holds_the_middle_of_the_series(self, count):
+        cv = fp.cross_validate(X, Y * np.arange(1, count + 1)[:, None], 2)
+        degrees, edges = cv.plot().collections[-1].get_paths()[0].vertices.T
+        band = edges[degrees == 1].min(), edges[degrees == 1].max()
+        assert_allclose(band, np.quantile(cv.score[:, 1], [0.1, 0.9]))
+
     def test_mean_and_single_fold(self):
         cv = fp.cross_validate(X, Y, 8, metrics=["rmse", "mae"])
         ax = cv.plot()

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastpoly._archive import Path, write_archive
 from fastpoly._inputs.options import Metric, choice, integer
+from fastpoly._inputs.series import read_names
 from fastpoly._model import bases, calculus, conversion, report, scoring, storage, uncertainty
 from fastpoly._model.evaluation import at_new_x
 from fastpoly._model.formula import formula
@@ -330,7 +331,8 @@ class Fit:
         """
         from fastpoly._plots.fits import plot_fit
 
-        return plot_fit(self, x, y, groups, ax)
+        data = scoring.read_like(self._model, x, y, None, None, groups)
+        return plot_fit(self, data, read_names(x, y, groups) | self.names, ax)
 
     def save(self, path: Path) -> None:
         """Write a file, at exactly this path, that `fastpoly.load` reads.

@@ -96,7 +96,8 @@ def _quantile(rows: Floats, level: float) -> Floats:
     ordered, columns = np.sort(rows, axis=0), np.arange(rows.shape[1])
     place = level * np.maximum(np.count_nonzero(~np.isnan(rows), axis=0) - 1, 0)
     below, above = (ordered[to(place).astype(int), columns] for to in (np.floor, np.ceil))
-    return below / 2 + above / 2
+    share = np.where(place % 1, place % 1, 0.5)  # Never 0, which times an infinity is NaN.
+    return (1 - share) * below + share * above
 
 
 def _error_axes(ax: "Axes | None", metric: str, train: Floats, test: Floats) -> DegreeAxes:

@@ -5,11 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.data import Data, Selection
-from fastpoly._inputs.series import read_names, read_series
 from fastpoly._plots.canvas import Canvas, finite
 from fastpoly._plots.style import BLUE, COLOURS, GREY, MARKERS, VERMILION, Floats, line_styles
 from fastpoly._text import counted, series_names
@@ -25,16 +23,12 @@ _CURVE_POINTS = 801
 _MOST_SERIES_DRAWN = 200
 
 
-def plot_fit(
-    fit: "Fit", x: ArrayLike, y: ArrayLike, groups: ArrayLike | None, ax: "Axes | None"
-) -> "Axes":
-    data = _read_like(fit, x, y, groups)
+def plot_fit(fit: "Fit", data: Data, names: Mapping[str, str], ax: "Axes | None") -> "Axes":
     # This twin takes x as the kernels see it, so curves can pass between whole ticks of time.
     twin = type(fit)(replace(fit._model, coordinate=NUMBERS, kept=None))
     drawn = range(min(data.count, _MOST_SERIES_DRAWN))
     points = [read_points(data, series, slice(0, data.lengths[series])) for series in drawn]
     fits = [twin[np.unravel_index(series, fit.shape)] if fit.shape else twin for series in drawn]
-    names = read_names(x, y, groups) | fit.names
 
     canvas = Canvas(ax, data.coordinate, points)
     if not fit.shape:
@@ -115,20 +109,6 @@ def _degree_label(fits: Sequence["Fit"]) -> str:
     if len(degrees) > 1:
         return f"degrees {degrees[0]} to {degrees[-1]}"
     return f"degree {degrees[0]}" if degrees else "no fit"
-
-
-def _read_like(fit: "Fit", x: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> Data:
-    model = fit._model
-    axis = model.axis if np.ndim(y) == len(fit.shape) + 1 and model.labels is None else -1
-    data = read_series(
-        x, y, axis=axis, groups=groups, coordinate=model.coordinate, labels=model.labels
-    )
-    if data.shape != fit.shape:
-        raise ValueError(
-            f"The data hold series of shape {data.shape}, but the fit's shape is {fit.shape}. "
-            "Pass x, y and any groups= as they were passed to fit."
-        )
-    return data
 
 
 def _across(points: Floats) -> Floats:
