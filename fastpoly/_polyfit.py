@@ -13,8 +13,10 @@ from fastpoly._inputs.series import is_plain
 from fastpoly._limits import MAX_DEGREE
 from fastpoly._model.fit import Fit
 from fastpoly._model.model import Floats
+from fastpoly._model.uncertainty import plain_covariance
 from fastpoly._routes.fitting import SMALL
 from fastpoly.kernels.fit_sure import fit_weighted, record_size
+from fastpoly.kernels.form import COUNT, RESIDUAL_NORM, ROOT_SCALE, design_size
 from fastpoly.kernels.tiles import ROOTS, SIGMAS, WEIGHTS
 
 
@@ -90,6 +92,8 @@ def _fit_weighted(x: Any, y: Any, deg: int, w: ArrayLike, n: int, axis: int) -> 
 
 
 def _covariance(fitted: Fit, scaled: bool, n: int) -> Floats:
+    if (matrix := _small_covariance(fitted, scaled)) is not None:
+        return matrix[::-1, ::-1].copy()
     # Weights and sigmas give the same fit. They differ in whether the residuals scale this.
     model = replace(fitted._model, weighting=WEIGHTS if scaled else SIGMAS)
     matrices = Fit(model).cov.T[::-1, ::-1]
@@ -101,3 +105,13 @@ def _covariance(fitted: Fit, scaled: bool, n: int) -> Floats:
     # NumPy gives one unscaled matrix for all columns, which only gaps can make differ.
     alike = not scaled and model.shape and (model.counts == n).all()
     return (matrices[..., :1] if alike else matrices).copy()
+
+
+def _small_covariance(fitted: Fit, scaled: bool) -> Floats | None:
+    """Straight from the record of a small series, as building its model takes longer than NumPy."""
+    record, terms = getattr(fitted, "_record", None), fitted.coef.shape[-1]
+    if record is None or record[COUNT] <= terms:
+        return None
+    design, solution = record[: design_size(terms)], record[design_size(terms) :]
+    noise = solution[RESIDUAL_NORM] / (design[COUNT] - terms) ** 0.5
+    return plain_covariance(design, terms, noise if scaled else design[ROOT_SCALE])

@@ -83,3 +83,11 @@ def test_huge_integers_keep_their_differences(w):
 def test_refusals(arguments, message):
     with pytest.raises(ValueError, match=message):
         fp.polyfit(**{"x": X, "y": Y[:, 0], "deg": 1} | arguments)
+
+
+@pytest.mark.parametrize(("x_scale", "y_scale"), [(2.0**-600, 2.0**-500), (2.0**400, 2.0**500)])
+def test_covariance_survives_extreme_scales(x_scale, y_scale):
+    expected = np.polyfit(X, Y[:, 0], 1, cov=True)[1]
+    sizes = np.array([y_scale / x_scale, y_scale])
+    got = fp.polyfit(X * x_scale, Y[:, 0] * y_scale, 1, cov=True)[1]
+    assert_close(got / np.outer(sizes, sizes), expected)

@@ -73,6 +73,16 @@ def covariances(model: Model) -> Floats:
     return _from_factors(model, (terms, terms), combine)
 
 
+def plain_covariance(design: Floats, terms: int, deviation: float) -> Floats | None:
+    """For one fit in raw x, without the set-up of a batch. None if its size needs more care."""
+    factor = np.empty((terms, terms))
+    orthonormal_powers(design[None], NO_EDGES, 0.0, 1.0, factor[None])
+    if not (np.vdot(factor, factor) < 1e100 and deviation < 1e100):
+        return None
+    factor *= deviation
+    return np.dot(factor.T, factor)
+
+
 def p_values(model: Model, coefficients: Floats, errors: Floats) -> Floats:
     from scipy import special
 
