@@ -78,6 +78,20 @@ def test_every_spelling_gives_the_same_points(read, text):
         assert all(name.isdigit() for name in names(table))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "      When   level site  sd\n2021-01-05 1000.00    a 1.5\n2021-01-14 1002.09    b 1.5\n",
+        "when level   site sd\n2021 1000.00  a 1.5\n2022 1002.09  b 1.5\n",
+        "site level  x  y\nnorth 1000.00  1  2\nsouth 1002.09  3  4\n",
+    ],
+)
+def test_aligned_columns_may_be_one_space_apart(read, text):
+    table = read(text)
+    assert names(table) == text.split()[:4]
+    assert table.column("level").numbers().tolist() == [1000, 1002.09]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("name", ["T (°C)", "µm", "Größe", "Coût €", "m²"])
 def test_encodings(read, encoding, name):

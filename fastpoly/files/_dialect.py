@@ -75,9 +75,23 @@ def _cells_hold_spaces(words: list[Record], phrases: list[Record]) -> bool:
     if len(widths) != 1 or widths == {1}:
         return False
     full = [row for row in phrases if len(row.cells) in widths]
-    has_header = not any(map(is_value, full[0].cells))
     lines = {row.line for row in full}
-    return has_header and any(len(row.cells) not in widths for row in words if row.line in lines)
+    cut = [row.cells for row in words if row.line in lines]
+    if any(map(is_value, full[0].cells)) or all(len(cells) in widths for cells in cut):
+        return False
+    # Right-aligned columns are one space apart wherever their cells fill them.
+    is_also_a_table = len(set(map(len, cut))) == 1
+    return not (is_also_a_table and any(map(_holds_several_cells, full[-1].cells)))
+
+
+def _holds_several_cells(phrase: str) -> bool:
+    """`3 north` and `north 2.5` do, but not a date with its time, or a label such as `Site 1`."""
+    first, *rest = phrase.split() or [""]
+    if not rest or is_value(phrase):
+        return False
+    return any(map(is_value, [first, *rest[:-1]])) or (
+        is_value(rest[-1]) and not rest[-1].isdigit()
+    )
 
 
 def _check_not_one_column(words: list[Record]) -> None:
