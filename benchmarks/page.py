@@ -18,6 +18,7 @@ def _figure(value: float) -> str:
 
 
 def _duration(seconds: float) -> str:
+    seconds = float(f"{seconds:.3g}")  # Or 999.7 ms would show as 1,000 ms.
     units = {"s": 1, "ms": 1e-3, "us": 1e-6}
     unit = next((unit for unit, length in units.items() if seconds >= length), "ns")
     return f"{_figure(seconds / units.get(unit, 1e-9))} {unit}"
@@ -46,7 +47,9 @@ def _cells(workload: Workload, size: int, times: Times) -> list[tuple[str, str]]
 
 
 def _title(workload: Workload, size: int) -> str:
-    singular = size == 1 and workload.unit not in ("series", "process")
+    if not workload.unit:
+        return workload.title
+    singular = size == 1 and workload.unit != "series"
     return f"{workload.title}: {size:,} {workload.unit[:-1] if singular else workload.unit}"
 
 

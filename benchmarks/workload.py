@@ -31,7 +31,7 @@ class Workload:
     title: str
     data: Callable[[int], tuple]  # From a size to the arguments of every contender.
     sizes: Sequence[int]
-    unit: str
+    unit: str  # What a size counts, in the plural. Empty where size means nothing.
     ours: Contender
     usual: Contender
     tuned: Sequence[Contender] = ()

@@ -34,7 +34,7 @@ def _with_empty_cache(script):
 
 
 def _process(title, ours, rival):
-    return Workload(title, lambda _: (), [1], "process", ours, rival)
+    return Workload(title, lambda _: (), [1], "", ours, rival)
 
 
 _ONE_LINER = Contender("one-line `@njit`", lambda: _python("-c", _NJIT), rounds=3)
