@@ -14,7 +14,7 @@ from fastpoly._inputs.series import read_series, require_labels
 from fastpoly._model.evaluation import cost_of, over_points, values_kernel
 from fastpoly._model.model import Floats, Model
 from fastpoly._routes.choosing import make_request
-from fastpoly._routes.validating import empty_scores, part_of
+from fastpoly._routes.scores import empty_scores, part_of
 from fastpoly._status import Status
 from fastpoly._threads import run
 from fastpoly.kernels.lanes import LANES

@@ -1,10 +1,12 @@
 """The driver for cross-validation: shared design -> recurrence or sure route -> long series."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fastpoly._inputs.data import NO_EDGES, Data
-from fastpoly._limits import require_memory
+from fastpoly._routes.scores import empty_scores, part_of, put_scores
 from fastpoly._routes.sharing import Shared, empty_basis, longest_in_memory
 from fastpoly._routes.validating_long import validate_long
 from fastpoly._threads import run
@@ -17,44 +19,12 @@ from fastpoly.kernels.sides import LEVERAGE_LIMIT, Folds
 from fastpoly.kernels.survey import PENDING
 from fastpoly.kernels.tiles import Chunk
 from fastpoly.kernels.validate_own import validate_own
-from fastpoly.kernels.validate_shared import validate_shared
+from fastpoly.kernels.validate_shared import Factors, validate_shared
 
 _FEWEST_SHARING, _FEWEST_ACROSS = 12, 5
 _LONGEST_SHARED, _LARGEST_SHARED_BASIS = 2**17, 2**25
 _LONGEST_ACROSS, _SHORTEST_ALONG = 400, 200
 _MOST_WORK_IN_ONE_CALL = 4e9  # Points times squared terms: well under a second.
-
-
-def empty_scores(count: int, folds: int, request: Request) -> Scores:
-    shape = (2 * len(request.metrics), count, folds * request.terms)
-    require_memory(
-        8 * (shape[0] * shape[2] + request.terms + 2 * folds) * count
-        + 256 * request.kinds * shape[2],
-        f"The errors of {count:,} series on {folds:,} folds at {request.terms} degrees",
-        "Work on the batch in parts, or ask for fewer folds, degrees or metrics.",
-    )
-    return Scores(
-        np.empty(shape),
-        np.empty((count, request.terms)),
-        np.empty((count, folds + 1)),
-        np.empty(count, np.int8),
-    )
-
-
-def part_of(scores: Scores, span: slice) -> Scores:
-    return Scores(
-        scores.values[:, span], scores.score[span], scores.winners[span], scores.statuses[span]
-    )
-
-
-def put_scores(scores: Scores, series: NDArray[np.int64], part: Scores) -> None:
-    """Copy in the scores of some series, which may have had fewer folds."""
-    scores.values[:, series, : part.values.shape[2]] = part.values
-    scores.values[:, series, part.values.shape[2] :] = np.nan
-    scores.winners[series] = -1
-    scores.winners[series, : part.winners.shape[1] - 1] = part.winners[:, :-1]
-    scores.winners[series, -1], scores.score[series] = part.winners[:, -1], part.score
-    scores.statuses[series] = part.statuses
 
 
 class Validator:
@@ -67,7 +37,7 @@ class Validator:
         work = self.rows * terms**2 * (terms if request.leave_one_out else 1)
         self.in_memory = longest <= longest_in_memory(terms) and work <= _MOST_WORK_IN_ONE_CALL
         self.folds = _pack(pairs, longest) if self.in_memory else None
-        self.shared: tuple | None = None
+        self.shared: Factors | None = None
 
     def share(self, data: Data, workers: int | None) -> None:
         """Factor each fold once, if the data allow it."""
@@ -93,17 +63,15 @@ class Validator:
                 return
             pairs, factors = pairs + refits, factors + run(factor, refits, workers)
         q, ranks = np.concatenate([q for _, q in factors]), np.array([rank for rank, _ in factors])
-        self.shared = shared.roots, _pack(pairs, 0), q, gain, ranks
+        self.shared = Factors(shared.roots, _pack(pairs, 0), q, gain, ranks)
 
     def run(self, data: Data, out: Scores, workers: int | None, many: bool) -> None:
         """Whether the whole batch has `many` series decides the routes, so parts agree with it."""
         request = self.request
         # Squares of errors seldom overflow, so the first try keeps no sums for that.
-        lean = (
-            request._replace(kinds=tally.SHRUNK_SQUARES)
-            if request.kinds == tally.ABSOLUTE
-            else request
-        )
+        lean = request
+        if request.kinds == tally.ABSOLUTE:
+            lean = request._replace(kinds=tally.SHRUNK_SQUARES)
         if self.shared is None:
             self._run_own(data, lean, out, workers, many)
         else:
@@ -116,10 +84,10 @@ class Validator:
             put_scores(out, left, part)
 
     def _run_shared(
-        self, data: Data, request: Request, shared: tuple, out: Scores, workers: int | None
+        self, data: Data, request: Request, shared: Factors, out: Scores, workers: int | None
     ) -> None:
         def task(span: slice) -> None:
-            validate_shared(data.read(data.place(span)).y, *shared, request, part_of(out, span))
+            validate_shared(data.read(data.place(span)).y, shared, request, part_of(out, span))
 
         cost = self.rows / max(self.n, 1) * request.terms * 0.04 * len(request.metrics)
         run(task, data.spans(cost, 50, across=True), workers)
@@ -130,15 +98,8 @@ class Validator:
         n = self.n
         if not self.in_memory:
             for series in range(data.count):
-                validate_long(
-                    data,
-                    series,
-                    n,
-                    self.pairs,
-                    request,
-                    part_of(out, slice(series, series + 1)),
-                    workers,
-                )
+                one = part_of(out, slice(series, series + 1))
+                validate_long(data, series, n, self.pairs, request, one, workers)
             return
         fast = request.basis == NEWTON and not request.leave_one_out
         across = fast and many and n <= _LONGEST_ACROSS
@@ -165,14 +126,13 @@ def validate_batch(
         return out
     lengths = data.lengths
     order = np.argsort(lengths, kind="stable")
-    for series in (
-        np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if len(order) else []
+    edges = np.searchsorted(lengths[order], [*sorted(pairs_by_length), np.inf])
+    for (n, pairs), (start, stop) in zip(
+        sorted(pairs_by_length.items()), pairwise(edges), strict=True
     ):
-        n = int(lengths[series[0]])
-        part = empty_scores(len(series), len(pairs_by_length[n]), request)
-        Validator(n, pairs_by_length[n], request).run(
-            data.subset(series), part, workers, len(series) >= _FEWEST_ACROSS
-        )
+        series, part = order[start:stop], empty_scores(stop - start, len(pairs), request)
+        many = len(series) >= _FEWEST_ACROSS
+        Validator(n, pairs, request).run(data.subset(series), part, workers, many)
         put_scores(out, series, part)
     return out
 

@@ -94,7 +94,7 @@ def _tally(
         sums, facts = np.empty((request.kinds, padded.py_func(request.terms))), np.zeros(FACTS)
         risky = np.zeros(chunk.y.shape[1] * (left_out and fit.rank > 0))
         squares = pieces.tally_piece(
-            chunk, found, fit.design, fit.rank, request, left_out, _COUNTING, sums, facts, risky
+            chunk, found, fit.design, fit.rank, request, _COUNTING, sums, facts, risky
         )
         return Tallied(sums, facts, risky > 0, squares)
 

@@ -17,7 +17,7 @@ from fastpoly._routes.choosing import (
     no_winner,
     pairs_for,
 )
-from fastpoly._routes.validating import empty_scores
+from fastpoly._routes.scores import empty_scores
 from fastpoly._simulate import Experiment, Truth, Uniform
 from fastpoly._status import warn
 from fastpoly._sweep.cluster import Block, run_on_cluster, tasks_for

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from fastpoly._inputs.columns import Column
 from fastpoly._inputs.data import NO_EDGES, NO_VALUES, Data, Rows
 from fastpoly._inputs.seeds import Seeds
-from fastpoly._routes.validating import Validator, empty_scores
+from fastpoly._routes.scores import empty_scores
+from fastpoly._routes.validating import Validator
 from fastpoly._simulate import Experiment, Floats, Uniform
 from fastpoly._sweep.summary import Summary, merge_all
 from fastpoly._threads import run

@@ -50,9 +50,9 @@ from fastpoly.kernels.lanes import (
 )
 from fastpoly.kernels.memory import empty_lanes, floats
 from fastpoly.kernels.score import Request, Scores, empty_ledger, empty_sheets, report, take_notes
-from fastpoly.kernels.sides import Side, deviate, empty_strip, tally_side
+from fastpoly.kernels.sides import deviate, empty_strip, tally_side
 from fastpoly.kernels.survey import X_HIGH, X_LOW, close_gaps, frame_of
-from fastpoly.kernels.tally import describe
+from fastpoly.kernels.tally import Side, describe
 from fastpoly.kernels.tiles import UNWEIGHTED, Chunk, Points, empty_points, read_series, rows_for
 
 SLAB = 1024  # Points that are factored together.
@@ -189,26 +189,26 @@ def tally_piece(
     design: Line,
     rank: Int,
     request: Request,
-    left_out: Flag,
     counting: Rows,
     sums: OutTable,
     facts: OutLine,
     risky: OutLine,
 ) -> float:
-    """The sums and facts of some points, and their unweighted sum of squared deviations."""
+    """The sums and facts of some points, and their unweighted sum of squared deviations.
+
+    Unless `risky` is empty, the errors are those of leave-one-out.
+    """
     rows, frame = rows_for(chunk.y.shape[1]), frame_of(in_lanes(found))
-    points, z, marks = empty_points(rows), empty_lanes((rows,)), empty_lanes((rows,))
+    points, z = empty_points(rows), empty_lanes((rows,))
+    side, marks = Side(points, frame, z, counting[:rows]), empty_lanes((rows_for(len(risky)),))
     ledger = empty_ledger(1, request.kinds, request.terms)
     read_slab(chunk, 0, points)
     squares, tallied = deviate(points, rows, frame, z), ledger.sums[0, 0]
     fill(floats(tallied), 0.0)
     fill(floats(ledger.facts), 0.0)
-    describe(points, frame, counting[:rows], True, request.described, ledger.facts[0, 0])
+    describe(side, True, request.described, ledger.facts[0, 0])
     if rank:
-        side = Side(points, z, counting[:rows])
-        tally_side(
-            side, frame, design, rank, request, empty_strip(request.terms), left_out, marks, tallied
-        )
+        tally_side(side, design, rank, request.loss, empty_strip(rank), marks, tallied)
     for kind in range(len(sums)):
         for k in range(sums.shape[1]):
             sums[kind, k] = total(tallied[kind, k])

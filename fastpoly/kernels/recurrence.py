@@ -7,6 +7,8 @@ analysis of the Lanczos method), and that bounds the harm to the errors.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastpoly.kernels.compiling import Flag, Int, allocating, kernel
 from fastpoly.kernels.form import EPSILON, fill
 from fastpoly.kernels.lanes import (
@@ -22,10 +24,20 @@ from fastpoly.kernels.lanes import (
     where,
 )
 from fastpoly.kernels.memory import empty_lanes, floats
-from fastpoly.kernels.score import TEST, TRAIN, Request, clear
-from fastpoly.kernels.sides import STRIP, Side, Strip
-from fastpoly.kernels.survey import ROOT_LOW, X_HIGH, X_LOW, Frame
-from fastpoly.kernels.tally import ABSOLUTE, SQUARES, WEIGHT, descend, padded, tally
+from fastpoly.kernels.score import TEST, TRAIN, Ledger, Request, clear
+from fastpoly.kernels.sides import STRIP, Strip, empty_strip
+from fastpoly.kernels.survey import ROOT_LOW, X_HIGH, X_LOW
+from fastpoly.kernels.tally import (
+    ABSOLUTE,
+    SQUARES,
+    WEIGHT,
+    Fitted,
+    Side,
+    block_of,
+    descend,
+    padded,
+    tally,
+)
 
 TOLERANCE = 3e-13
 ROUNDING = 16 * EPSILON  # What the last bits of y may move a prediction by, for each unit of reach.
@@ -34,9 +46,18 @@ ROUNDING = 16 * EPSILON  # What the last bits of y may move a prediction by, for
 ALPHA, BETA, MONIC, ORTHONORMAL, OVER_NORM, LEAK, REACH, STEPS = range(8)
 
 
+class Profile(NamedTuple):
+    """What is known of the whole series."""
+
+    found: Array
+    variance: Lanes
+    weighted: Flag
+
+
 class Workspace(NamedTuple):
     lines: Array
     steps: Array
+    strip: Strip
     along: Flag
 
 
@@ -44,7 +65,7 @@ class Workspace(NamedTuple):
 def workspace(rows: Int, terms: Int, along: Flag) -> Workspace:
     steps = empty_lanes((STEPS, padded(terms + 1)))
     fill(floats(steps), 0.0)
-    return Workspace(empty_lanes((5, rows | 1)), steps, along)
+    return Workspace(empty_lanes((5, rows | 1)), steps, empty_strip(terms), along)
 
 
 @kernel
@@ -61,18 +82,16 @@ def exact_map(found: Array) -> tuple[Lanes, Lanes]:
 
 
 @kernel
-def recur(
-    side: Side, frame: Frame, found: Array, terms: Int, weighted: Flag, work: Workspace
-) -> tuple[Lanes, Lanes]:
+def recur(side: Side, profile: Profile, terms: Int, work: Workspace) -> tuple[Lanes, Lanes]:
     """Fill the steps from the training side; return the sum and peak of the squared residuals."""
-    lines, steps, along = work
+    (lines, steps, _, along), (found, _, weighted) = work, profile
     t, residuals, last, before, roots = lines[0], lines[1], lines[2], lines[3], lines[4]
     (shift, scale), size = exact_map(found), len(side.rows)
     norm = moment = with_y = splat(0.0)
     for i in range(size):
         row = side.rows[i]
         t[i], residuals[i] = (side.points.x[row] - shift) * scale, side.z[row]
-        last[i] = root = side.points.root[row] * frame.root_scale
+        last[i] = root = side.points.root[row] * side.frame.root_scale
         before[i] = 0.0
         if weighted:
             roots[i] = root
@@ -111,108 +130,74 @@ def recur(
 
 
 @kernel
-def tally_side(
-    side: Side,
-    frame: Frame,
-    found: Array,
-    request: Request,
-    steps: Array,
-    strip: Strip,
-    sums: Array,
-) -> None:
-    points, q, terms, (shift, scale) = side.points, strip.q, request.terms, exact_map(found)
-    t = strip.lines[1]
+def tally_side(side: Side, found: Array, request: Request, work: Workspace, sums: Array) -> None:
+    points, steps, (shift, scale) = side.points, work.steps, exact_map(found)
+    q, t = work.strip.q, work.strip.lines[1]
+    fitted = Fitted(q, q[:0], steps[MONIC], request.terms)
     fill(steps[REACH], 0.0)
     clear(sums)
     for start in range(0, len(side.rows), STRIP):
-        rows = side.rows[start : start + STRIP]
-        for i in range(len(rows)):
-            t[i], q[i, 0] = (
-                (points.x[rows[i]] - shift) * scale,
-                points.root[rows[i]] * frame.root_scale,
-            )
-        for k in range(1, terms):
+        block = block_of(side, start, STRIP)
+        for i, row in enumerate(block.rows):
+            t[i] = (points.x[row] - shift) * scale
+            q[i, 0] = points.root[row] * side.frame.root_scale
+        for k in range(1, request.terms):
             alpha, beta, reach = steps[ALPHA, k - 1], steps[BETA, k - 1], steps[REACH, k]
-            for i in range(len(rows)):
+            for i in range(len(block.rows)):
                 q[i, k] = value = (t[i] - alpha) * q[i, k - 1] - beta * q[i, max(k - 2, 0)]
                 reach += value * value
             steps[REACH, k] = reach
-        tally(
-            points,
-            frame,
-            side.z,
-            rows,
-            q,
-            q[:0],
-            steps[MONIC],
-            terms,
-            request.loss,
-            strip.lines,
-            sums,
-        )
+        tally(block, fitted, request.loss, work.strip.lines, sums)
 
 
 @kernel
 def monitor(
-    frame: Frame,
-    found: Array,
-    variance: Lanes,
+    profile: Profile,
+    lightest: Lanes,
     peak: Lanes,
     terms: Int,
     work: Workspace,
     squares: Array,
-    facts: Array,
+    weight: Lanes,
 ) -> Mask:
-    """Where the errors of every degree can be trusted."""
-    steps, over_test_weight = (
-        work.steps,
-        where(facts[TEST, WEIGHT] > 0, 1 / facts[TEST, WEIGHT], 0.0),
-    )
-    over_lightest = 1 / (found[ROOT_LOW] * frame.root_scale)
+    """Where every degree's errors can be trusted, given the test side's squares and weight."""
+    steps, over_weight = work.steps, where(weight > 0, 1 / weight, 0.0)
+    over_lightest, over_width = 1 / lightest, 1 / steps[BETA, min(terms - 1, 1)]
     leak = drift = splat(0.0)
-    reach, trusted, over_width = (
-        steps[OVER_NORM, 0],
-        variance >= 0,
-        1 / steps[BETA, min(terms - 1, 1)],
-    )
+    reach, trusted = steps[OVER_NORM, 0], steps[OVER_NORM, 0] < np.inf
     for k in range(1, terms):
         # Gains at several points can cancel in one product, so the next and the last count too.
-        now, following = steps[LEAK, k], steps[LEAK, k + 1]
-        leak = larger(
-            leak * steps[BETA, k - 1], now * now + 0.25 * following * following * over_width
-        )
+        seen = steps[LEAK, k] * steps[LEAK, k]
+        seen += 0.25 * steps[LEAK, k + 1] * steps[LEAK, k + 1] * over_width
+        leak = larger(leak * steps[BETA, k - 1], seen)
         # The gain enters the fit times its coefficient, and times any residual in a tight cluster.
         c = steps[ORTHONORMAL, k]
         drift += (c * c + 0.25 * peak) * leak * steps[OVER_NORM, k]
-        reach += pooled(steps[REACH, k], work.along) * steps[OVER_NORM, k] * over_test_weight
-        size = larger(pooled(squares[k], work.along) * over_test_weight, variance)
+        reach += pooled(steps[REACH, k], work.along) * steps[OVER_NORM, k] * over_weight
+        size = larger(pooled(squares[k], work.along) * over_weight, profile.variance)
         excess = larger(0.0, sqrt(drift) * over_lightest - ROUNDING)
         harmless = excess * excess * reach <= TOLERANCE**2 * size
+        # A sudden fall in the norm means that the distinct x have run out.
         trusted = trusted & harmless & (steps[BETA, k] > 1e-3) & (size < 1e250)
-    return trusted & (facts[TRAIN, WEIGHT] > 0)
+    return trusted
 
 
 @kernel
 def validate_fold(
-    train: Side,
-    test: Side,
-    frame: Frame,
-    found: Array,
-    variance: Lanes,
-    weighted: Flag,
+    sides: tuple[Side, Side],
+    profile: Profile,
     request: Request,
     work: Workspace,
-    strip: Strip,
-    sums: Array,
-    facts: Array,
+    ledger: Ledger,
+    fold: Int,
 ) -> Mask:
-    """Sum both sides' errors, and return where they can be trusted."""
-    squared_residual, peak = recur(train, frame, found, request.terms, weighted, work)
+    """Enter a described fold's errors in the ledger, and return where they can be trusted."""
+    terms, sums = request.terms, ledger.sums[fold]
+    squared_residual, peak = recur(sides[TRAIN], profile, terms, work)
     for side in range(TRAIN if request.kinds > ABSOLUTE else TEST, 2):
-        tally_side(
-            test if side == TEST else train, frame, found, request, work.steps, strip, sums[side]
-        )
-    descend(
-        squared_residual, work.steps[ORTHONORMAL], request.terms, work.along, sums[TRAIN, SQUARES]
-    )
-    return monitor(frame, found, variance, peak, request.terms, work, sums[TEST, SQUARES], facts)
+        tally_side(sides[side], profile.found, request, work, sums[side])
+    descend(squared_residual, work.steps[ORTHONORMAL], terms, work.along, sums[TRAIN, SQUARES])
+    fill(ledger.ranks[fold], terms)
+    lightest = profile.found[ROOT_LOW] * sides[TRAIN].frame.root_scale
+    weight = ledger.facts[fold, TEST, WEIGHT]
+    return monitor(profile, lightest, peak, terms, work, sums[TEST, SQUARES], weight)

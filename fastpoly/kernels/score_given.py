@@ -16,7 +16,7 @@ from fastpoly.kernels.score import (
 )
 from fastpoly.kernels.sides import STRIP, book, copy_lane, empty_strip
 from fastpoly.kernels.survey import SURVEY, survey_series
-from fastpoly.kernels.tally import describe, tally
+from fastpoly.kernels.tally import Fitted, Side, block_of, describe, tally
 from fastpoly.kernels.tiles import Chunk, empty_points, read_series
 
 
@@ -29,6 +29,7 @@ def score_residuals(chunk: Chunk, counting: Rows, request: Request, out: Scores)
     points, found, strip = empty_points(len(counting)), empty_lanes((SURVEY,)), empty_strip(1)
     ledger, own = empty_ledger(1, request.kinds, 1), empty_ledger(1, request.kinds, 1)
     sheets, sums, count = empty_sheets(1, 1), own.sums[0, TEST], len(out.statuses)
+    nothing = Fitted(strip.q, strip.q[:0], strip.c, 1)
     fill(strip.c, 0.0)
     fill(ledger.ranks[0], 1.0)
     for first in range(0, count, LANES):
@@ -38,23 +39,11 @@ def score_residuals(chunk: Chunk, counting: Rows, request: Request, out: Scores)
             frame = survey_series(points, len(rows), chunk.weighting, found)
             for i in range(len(rows)):
                 points.x[i] *= frame.scale * points.root[i] * frame.root_scale
+            side = Side(points, frame, points.x, rows)
             clear(sums)
             for start in range(0, len(rows), STRIP):
-                block = rows[start : start + STRIP]
-                tally(
-                    points,
-                    frame,
-                    points.x,
-                    block,
-                    strip.q,
-                    strip.q[:0],
-                    strip.c,
-                    1,
-                    request.loss,
-                    strip.lines,
-                    sums,
-                )
-            describe(points, frame, rows, True, request.described, own.facts[0, TEST])
+                tally(block_of(side, start, STRIP), nothing, request.loss, strip.lines, sums)
+            describe(side, True, request.described, own.facts[0, TEST])
             take_notes(frame, found, frame.scale, own.notes)
             book(sums, j, False, ledger.sums[0, TEST])
             copy_lane(own.facts[0, TEST], j, ledger.facts[0, TEST])

@@ -59,7 +59,7 @@ from fastpoly.kernels.survey import (
     frame_of,
     survey_series,
 )
-from fastpoly.kernels.tally import GROUP, add_errors, add_group, padded
+from fastpoly.kernels.tally import GROUP, Fitted, add_errors, add_group, padded
 from fastpoly.kernels.tiles import (
     BLOCK,
     Chunk,
@@ -202,9 +202,8 @@ def squared_residual(
         sums = spare[BLOCK:]
         fill(sums[:terms], 0.0)
         for start in range(0, len(rows), BLOCK):
-            add_errors(
-                z, rows[start : start + BLOCK], q[start:], q[:0], c, terms, None, spare, sums
-            )
+            fitted = Fitted(q[start:], q[:0], c, terms)
+            add_errors(z, rows[start : start + BLOCK], fitted, None, spare, sums)
         left = where(unsafe, sums[terms - 1], left)
     return left
 

@@ -6,9 +6,8 @@ from fastpoly.kernels.compiling import Flag, Int, Integers, Rows, allocating, ke
 from fastpoly.kernels.form import cell, fill, forward_substitute, tabulate
 from fastpoly.kernels.lanes import LANES, Array, Lanes, splat, total, where
 from fastpoly.kernels.memory import empty_floats, empty_lanes, floats
-from fastpoly.kernels.score import Request
 from fastpoly.kernels.survey import Frame, deviation
-from fastpoly.kernels.tally import padded, tally
+from fastpoly.kernels.tally import Fitted, Side, block_of, padded, tally
 from fastpoly.kernels.tiles import BLOCK, Points
 
 STRIP = 8  # Rows whose polynomials are tabulated at a time.
@@ -17,20 +16,16 @@ LEVERAGE_LIMIT = 1 - 2.0**-7
 
 
 class Folds(NamedTuple):
-    """Training and test rows of each fold in turn. `counting` is 0, 1, 2 and so on."""
+    """Training and test rows of each fold in turn."""
 
     rows: Rows
     edges: Integers
-    counting: Rows
-
-
-class Side(NamedTuple):
-    points: Points
-    z: Array  # Weighted deviations of y.
-    rows: Rows
+    counting: Rows  # 0, 1, 2 and so on, to one row of Lanes past the longest series or side.
 
 
 class Strip(NamedTuple):
+    """Room to tabulate and tally a few rows."""
+
     q: Array
     gain: Array
     c: Array
@@ -76,38 +71,26 @@ def inflate(q: Array, terms: Int, gain: Array) -> Lanes:
 
 
 @kernel
-def read_coefficients(design: Array, terms: Int, c: Array) -> None:
-    fill(c, 0.0)
-    for k in range(terms):
-        c[k] = design[cell(k, terms)]
-
-
-@kernel
 def tally_side(
-    side: Side,
-    frame: Frame,
-    design: Array,
-    rank: Int,
-    request: Request,
-    strip: Strip,
-    left_out: Flag,
-    risky: Array,
-    sums: Array,
+    side: Side, design: Array, rank: Int, loss: Int, strip: Strip, risky: Array, sums: Array
 ) -> None:
     """Add the errors of a side along one series, under a design whose last column is y.
 
-    With `left_out`, each error is that of the fit without its point, except those marked `risky`.
+    Unless `risky` is empty, each error is that of the fit without its point, or is marked there.
     """
-    points, q, gain = side.points, strip.q, strip.gain[: STRIP * left_out]
-    read_coefficients(design, rank, strip.c)
+    points, left_out = side.points, len(risky) > 0
+    q, gain, c, _ = fitted = Fitted(strip.q, strip.gain[: STRIP * left_out], strip.c, rank)
+    fill(c, 0.0)
+    for k in range(rank):
+        c[k] = design[cell(k, rank)]
     for start in range(0, len(side.rows), STRIP):
-        rows = side.rows[start : start + STRIP]
-        for i in range(len(rows)):
-            tabulate(design, rank, points.x[rows[i]], points.root[rows[i]] * frame.root_scale, q[i])
-        forward_substitute(design, rank, q, len(rows))
-        for i in range(len(rows) * left_out):
-            risky[rows[i]] = inflate(q[i], rank, gain[i])
-        tally(points, frame, side.z, rows, q, gain, strip.c, rank, request.loss, strip.lines, sums)
+        block = block_of(side, start, STRIP)
+        for i, row in enumerate(block.rows):
+            tabulate(design, rank, points.x[row], points.root[row] * side.frame.root_scale, q[i])
+        forward_substitute(design, rank, q, len(block.rows))
+        for i in range(len(block.rows) * left_out):
+            risky[block.rows[i]] = inflate(q[i], rank, gain[i])
+        tally(block, fitted, loss, strip.lines, sums)
 
 
 @kernel

@@ -4,9 +4,11 @@ Errors arrive as z - q c: weighted deviations of y, less the orthonormal polynom
 coefficients c. Either q or c may be floats, so the same code serves tiles across and along series.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from fastpoly.kernels.compiling import Flag, Int, Rows, kernel
+from fastpoly.kernels.compiling import Flag, Int, Rows, kernel, view
 from fastpoly.kernels.lanes import (
     LANES,
     Array,
@@ -35,6 +37,29 @@ WEIGHT, COUNT, WEIGHT_SQUARES, OVER_Y, SLIP, SPREAD, MEAN, LOW, HIGH, FACTS = ra
 GROUP = 4  # Degrees taken in one sweep over the points, so that they stay in registers.
 
 
+class Side(NamedTuple):
+    """The training or the test rows of a tile."""
+
+    points: Points
+    frame: Frame
+    z: Array  # Weighted deviations of y.
+    rows: Rows
+
+
+class Fitted(NamedTuple):
+    """Every degree's fit at a block of rows. Unless it is empty, `gain` inflates each error."""
+
+    q: Array
+    gain: Array
+    c: Array
+    terms: Int
+
+
+@view
+def block_of(side: Side, start: Int, size: Int) -> Side:
+    return Side(side.points, side.frame, side.z, side.rows[start : start + size])
+
+
 @kernel
 def padded(terms: Int) -> Int:
     return (terms + GROUP - 1) // GROUP * GROUP
@@ -50,17 +75,10 @@ def add_group(
 
 @kernel
 def add_errors(
-    z: Array,
-    rows: Rows,
-    q: Array,
-    gain: Array,
-    c: Array,
-    terms: Int,
-    factors: Array | None,
-    residuals: Array,
-    sums: Array,
+    z: Array, rows: Rows, fitted: Fitted, factors: Array | None, residuals: Array, sums: Array
 ) -> None:
-    """Add a block's squared errors, or absolute ones times `factors`. Any `gain` inflates them."""
+    """Add a block's squared errors, or its absolute errors times `factors`."""
+    q, gain, c, terms = fitted
     for k in range(0, terms, GROUP):
         c0, c1, c2, c3 = c[k], c[k + 1], c[k + 2], c[k + 3]
         s0 = s1 = s2 = s3 = splat(0.0)
@@ -82,17 +100,10 @@ def add_errors(
 
 @kernel
 def add_rare_sums(
-    z: Array,
-    rows: Rows,
-    q: Array,
-    gain: Array,
-    c: Array,
-    terms: Int,
-    loss: Int,
-    lines: Array,
-    sums: Array,
+    z: Array, rows: Rows, fitted: Fitted, loss: Int, lines: Array, sums: Array
 ) -> None:
     """Add a block's shrunk squares and, if there is room, what the spread of its losses needs."""
+    q, gain, c, terms = fitted
     residuals, roots, factors = lines[0], lines[1], lines[1 if loss == ABSOLUTE_LOSS else 2]
     for i in range(len(rows)):
         residuals[i] = z[rows[i]]
@@ -113,31 +124,20 @@ def add_rare_sums(
 
 
 @kernel
-def tally(
-    points: Points,
-    frame: Frame,
-    z: Array,
-    rows: Rows,
-    q: Array,
-    gain: Array,
-    c: Array,
-    terms: Int,
-    loss: Int,
-    lines: Array,
-    sums: Array,
-) -> None:
+def tally(block: Side, fitted: Fitted, loss: Int, lines: Array, sums: Array) -> None:
     """Add a block of rows to every kind of sum that there is room for."""
+    points, frame, z, rows = block
     kinds, residuals, roots, relative_roots = len(sums), lines[0], lines[1], lines[2]
-    add_errors(z, rows, q, gain, c, terms, None, residuals, sums[SQUARES])
+    add_errors(z, rows, fitted, None, residuals, sums[SQUARES])
     for i in range(len(rows) if kinds > ABSOLUTE else 0):
         roots[i] = points.root[rows[i]] * frame.root_scale
         if kinds > RELATIVE:
             size = abs(points.y[rows[i]] * frame.scale)
             relative_roots[i] = where(roots[i] > 0, roots[i] / size, 0.0)
     for kind in range(ABSOLUTE, min(kinds, RELATIVE + 1)):
-        add_errors(z, rows, q, gain, c, terms, lines[kind - 1], residuals, sums[kind])
-    if kinds > LOSS_SQUARES or (kinds > SHRUNK_SQUARES and overflows(sums[SQUARES], terms)):
-        add_rare_sums(z, rows, q, gain, c, terms, loss, lines, sums)
+        add_errors(z, rows, fitted, lines[kind - 1], residuals, sums[kind])
+    if kinds > LOSS_SQUARES or (kinds > SHRUNK_SQUARES and overflows(sums[SQUARES], fitted.terms)):
+        add_rare_sums(z, rows, fitted, loss, lines, sums)
 
 
 @kernel
@@ -159,10 +159,9 @@ def descend(squared_residual: Lanes, c: Array, terms: Int, along: Flag, squares:
 
 
 @kernel
-def describe(
-    points: Points, frame: Frame, rows: Rows, along: Flag, full: Flag, facts: Array
-) -> None:
-    """The weight of some rows and, if `full`, every other fact that a metric can need."""
+def describe(side: Side, along: Flag, full: Flag, facts: Array) -> None:
+    """The weight of a side and, if `full`, every other fact that a metric can need."""
+    points, frame, _, rows = side
     weight = zero = splat(0.0)
     for start in range(0, len(rows), BLOCK):
         part = zero

@@ -11,6 +11,7 @@ from fastpoly.kernels.factor import NEGLIGIBLE, append_y, choose_basis, orthogon
 from fastpoly.kernels.form import cell, fill, step
 from fastpoly.kernels.lanes import LANES, Array, any_lane, lane, splat, total, where
 from fastpoly.kernels.memory import empty_floats, empty_lanes, floats
+from fastpoly.kernels.recurrence import Profile, validate_fold
 from fastpoly.kernels.score import (
     TEST,
     TRAIN,
@@ -25,12 +26,10 @@ from fastpoly.kernels.score import (
 )
 from fastpoly.kernels.sides import (
     Folds,
-    Side,
     Strip,
     book,
     copy_lane,
     deviate,
-    empty_strip,
     rows_of,
     tally_side,
 )
@@ -45,7 +44,7 @@ from fastpoly.kernels.survey import (
     survey,
     survey_series,
 )
-from fastpoly.kernels.tally import ABSOLUTE, SQUARES, descend, describe
+from fastpoly.kernels.tally import ABSOLUTE, SQUARES, Side, descend, describe
 from fastpoly.kernels.tiles import (
     UNWEIGHTED,
     Chunk,
@@ -59,6 +58,14 @@ from fastpoly.kernels.tiles import (
 )
 
 
+class Job(NamedTuple):
+    chunk: Chunk
+    folds: Folds
+    request: Request
+    ledger: Ledger  # Of the sixteen series in hand.
+    pending: Array  # For each fold, 1 in the lanes that no route has done yet.
+
+
 class Workspace(NamedTuple):
     whole: Points
     parts: tuple[Points, Points]  # The two sides of a fold, each along a tile.
@@ -67,8 +74,7 @@ class Workspace(NamedTuple):
     found: Array
     columns: Array
     design: Array
-    strip: Strip
-    ledger: Ledger  # For one fold along one series.
+    ledger: Ledger  # Of one fold along one series.
 
 
 @allocating
@@ -82,46 +88,33 @@ def workspace(n: Int, longest_side: Int, across: Flag, request: Request) -> Work
         empty_lanes((SURVEY,)),
         empty_lanes((terms + 1, rows)),
         empty_floats((step(terms + 1),)),
-        empty_strip(terms),
         empty_ledger(1, request.kinds, terms),
     )
 
 
 @kernel
-def try_tile(
-    chunk: Chunk,
-    first: Int,
-    folds: Folds,
-    request: Request,
-    work: Workspace,
-    fast: recurrence.Workspace,
-    ledger: Ledger,
-    pending: Array,
-) -> None:
-    """Run the recurrence across sixteen series, and mark the folds left for the sure route."""
-    whole, found, n = work.whole, work.found, chunk.y.shape[1]
-    weighted = chunk.weighting != UNWEIGHTED
+def try_tile(job: Job, first: Int, work: Workspace, fast: recurrence.Workspace) -> Flag:
+    """Run the recurrence across sixteen series. Return False if it suits none of them."""
+    (chunk, folds, request, ledger, pending), whole, found = job, work.whole, work.found
+    n, weighted, z = chunk.y.shape[1], chunk.weighting != UNWEIGHTED, work.z[0]
     read_tile(chunk, first, 0, n, whole)
     begin_survey(found)
     survey(whole, n, weighted, found)
     close_gaps(whole, n, weighted)
     frame = frame_of(found)
-    variance = deviate(whole, n, frame, work.z[0]) / found[PRESENT]
-    take_notes(frame, found, variance, ledger.notes)
+    profile = Profile(found, deviate(whole, n, frame, z) / found[PRESENT], weighted)
+    take_notes(frame, found, profile.variance, ledger.notes)
     sound = frame.status == OK
     for fold in range(len(pending)):
-        train = Side(whole, work.z[0], rows_of(folds, fold, TRAIN))
-        test = Side(whole, work.z[0], rows_of(folds, fold, TEST))
-        sums, facts = ledger.sums[fold], ledger.facts[fold]
+        train = Side(whole, frame, z, rows_of(folds, fold, TRAIN))
+        sides = train, Side(whole, frame, z, rows_of(folds, fold, TEST))
         for side in range(2):
-            describe(whole, frame, (train, test)[side].rows, False, request.described, facts[side])
-        trusted = recurrence.validate_fold(
-            train, test, frame, found, variance, weighted, request, fast, work.strip, sums, facts
-        )
-        fill(ledger.ranks[fold], request.terms)
+            describe(sides[side], False, request.described, ledger.facts[fold, side])
+        trusted = validate_fold(sides, profile, request, fast, ledger, fold)
         pending[fold] = where(trusted | ~sound, 0.0, 1.0)
-        if not any_lane(trusted & sound):
-            break  # The other folds would fare no better.
+        if any_lane(sound) and not any_lane(trusted & sound):
+            return fold > 0  # The other folds would fare no better.
+    return True
 
 
 @view
@@ -129,133 +122,70 @@ def take_side(work: Workspace, frame: Frame, indices: Rows, side: Int, counting:
     points = work.parts[side]
     rows = take(work.whole, indices, points)
     deviate(points, rows, frame, work.z[side])
-    return Side(points, work.z[side], counting[:rows])
-
-
-@kernel
-def factor_side(train: Side, frame: Frame, request: Request, columns: Array, design: Array) -> Int:
-    """Factor the training side, with y after the last term that it supports; return that rank."""
-    points, rows = train.points, len(train.rows)
-    weigh(points, rows, frame, columns)
-    rank = choose_basis(request.basis, points.x, columns, rows, request.terms, design[:0], design)
-    append_y(points, rows, frame, rank, columns)
-    orthogonalise(columns, rows, rank + 1, NEGLIGIBLE, design)
-    return rank
+    return Side(points, frame, work.z[side], counting[:rows])
 
 
 @kernel
 def validate_surely(
-    train: Side, test: Side, frame: Frame, request: Request, left_out: Flag, work: Workspace
-) -> Int:
-    design, strip, sums = work.design, work.strip, work.ledger.sums[0]
-    rank = factor_side(train, frame, request, work.columns, design)
+    sides: tuple[Side, Side], request: Request, left_out: Flag, work: Workspace, strip: Strip
+) -> None:
+    """Enter a fold's errors in the workspace's ledger, for as many terms as it supports."""
+    (points, frame, _, counting), columns, design = sides[TRAIN], work.columns, work.design
+    rows, sums = len(counting), work.ledger.sums[0]
+    weigh(points, rows, frame, columns)
+    rank = choose_basis(request.basis, points.x, columns, rows, request.terms, design[:0], design)
+    append_y(points, rows, frame, rank, columns)
+    orthogonalise(columns, rows, rank + 1, NEGLIGIBLE, design)
     for side in range(2):
         clear(sums[side])
         if rank and (side == TEST or request.kinds > ABSOLUTE):
-            tally_side(
-                test if side == TEST else train,
-                frame,
-                design,
-                rank,
-                request,
-                strip,
-                left_out and side == TEST,
-                work.risky,
-                sums[side],
-            )
-    descend(
-        design[cell(rank, rank)] * design[cell(rank, rank)],
-        strip.c,
-        rank,
-        True,
-        sums[TRAIN, SQUARES],
-    )
-    return rank
+            risky = work.risky[: rows if left_out and side == TEST else 0]
+            tally_side(sides[side], design, rank, request.loss, strip, risky, sums[side])
+    residual_norm = design[cell(rank, rank)]
+    descend(residual_norm * residual_norm, strip.c, rank, True, sums[TRAIN, SQUARES])
+    fill(work.ledger.ranks[0], rank)
 
 
 @kernel
-def refit_risky(
-    train: Side,
-    frame: Frame,
-    request: Request,
-    work: Workspace,
-    counting: Rows,
-    j: Int,
-    ledger: Ledger,
-) -> None:
+def refit_risky(job: Job, j: Int, train: Side, work: Workspace, strip: Strip) -> None:
     """Leave out, one at a time, the points whose leverage is too high for the shortcut."""
-    roots, risky, ranks = (
-        floats(train.points.root),
-        floats(work.risky),
-        floats(ledger.ranks[0, TEST:]),
-    )
+    counting, own = job.folds.counting, work.ledger
+    roots, ranks = floats(train.points.root), floats(job.ledger.ranks[0, TEST:])
     for i in range(len(train.rows) * LANES):
-        if risky[i]:
+        if floats(work.risky)[i]:
             root, roots[i] = roots[i], 0.0
-            test = take_side(work, frame, counting[i : i + 1], TEST, counting)
-            ranks[j] = min(ranks[j], validate_surely(train, test, frame, request, False, work))
-            book(work.ledger.sums[0, TEST], j, True, ledger.sums[0, TEST])
-            roots[i] = root
+            test = take_side(work, train.frame, counting[i : i + 1], TEST, counting)
+            validate_surely((train, test), job.request, False, work, strip)
+            book(own.sums[0, TEST], j, True, job.ledger.sums[0, TEST])
+            roots[i], ranks[j] = root, min(ranks[j], lane(own.ranks[0, TEST], 0))
 
 
 @kernel
-def finish_series(
-    chunk: Chunk,
-    series: Int,
-    folds: Folds,
-    request: Request,
-    work: Workspace,
-    fast: recurrence.Workspace,
-    ledger: Ledger,
-    pending: Array,
-) -> None:
+def finish_series(job: Job, series: Int, work: Workspace, fast: recurrence.Workspace) -> None:
     """Do the pending folds of one series, with tiles along it."""
-    whole, found, j, own = work.whole, work.found, series % LANES, work.ledger
+    chunk, folds, request, ledger, pending = job
+    whole, found, own, j = work.whole, work.found, work.ledger, series % LANES
     rows = read_series(chunk, series, 0, whole)
     frame = survey_series(whole, rows, chunk.weighting, found)
-    variance = total(deviate(whole, rows, frame, work.risky)) / found[PRESENT]
+    variance = total(deviate(whole, rows, frame, work.z[0])) / found[PRESENT]
+    profile = Profile(found, variance, chunk.weighting != UNWEIGHTED)
     take_notes(frame, found, variance, own.notes)
     copy_lane(own.notes, j, ledger.notes)
     for fold in range(len(pending) if lane(frame.status, 0) == OK else 0):
         if not lane(pending[fold], j):
             continue
         train = take_side(work, frame, rows_of(folds, fold, TRAIN), TRAIN, folds.counting)
-        test = take_side(work, frame, rows_of(folds, fold, TEST), TEST, folds.counting)
+        sides = train, take_side(work, frame, rows_of(folds, fold, TEST), TEST, folds.counting)
         for side in range(2):
-            describe(
-                work.parts[side],
-                frame,
-                (train, test)[side].rows,
-                True,
-                request.described,
-                own.facts[0, side],
-            )
-        rank, weighted = request.terms, chunk.weighting != UNWEIGHTED
-        if not (
-            fast.along
-            and any_lane(
-                recurrence.validate_fold(
-                    train,
-                    test,
-                    frame,
-                    found,
-                    variance,
-                    weighted,
-                    request,
-                    fast,
-                    work.strip,
-                    own.sums[0],
-                    own.facts[0],
-                )
-            )
-        ):
-            rank = validate_surely(train, test, frame, request, request.leave_one_out, work)
+            describe(sides[side], True, request.described, own.facts[0, side])
+        if not (fast.along and any_lane(validate_fold(sides, profile, request, fast, own, 0))):
+            validate_surely(sides, request, request.leave_one_out, work, fast.strip)
+        copy_lane(own.ranks[0], j, ledger.ranks[fold])
         for side in range(2):
             book(own.sums[0, side], j, False, ledger.sums[fold, side])
             copy_lane(own.facts[0, side], j, ledger.facts[fold, side])
-            floats(ledger.ranks[fold])[side * LANES + j] = rank
         if request.leave_one_out:
-            refit_risky(train, frame, request, work, folds.counting, j, ledger)
+            refit_risky(job, j, train, work, fast.strip)
 
 
 @entry
@@ -264,25 +194,22 @@ def validate_own(
 ) -> None:
     """`across` and `along` say which way to lay the recurrence's tiles, if at all."""
     count, n, slots = len(out.statuses), chunk.y.shape[1], len(folds.edges) // 2
-    longest = n
-    for i in range(2 * slots):
-        longest = max(longest, folds.edges[i + 1] - folds.edges[i])
+    longest = len(folds.counting) - LANES
     work = workspace(n, longest, across, request)
     fast = recurrence.workspace(longest if across else rows_for(longest), request.terms, along)
-    ledger, sheets = (
-        empty_ledger(slots, request.kinds, request.terms),
+    ledger = empty_ledger(slots, request.kinds, request.terms)
+    job, sheets = (
+        Job(chunk, folds, request, ledger, empty_lanes((slots,))),
         empty_sheets(slots, request.terms),
     )
-    pending = empty_lanes((slots,))
     fill(floats(ledger.sums), 0.0)
     for first in range(0, count, LANES):
-        fill(pending, 1.0)
-        if across:
-            try_tile(chunk, first, folds, request, work, fast, ledger, pending)
+        fill(job.pending, 1.0)
+        across = across and try_tile(job, first, work, fast)
         waiting = splat(0.0)
         for fold in range(slots):
-            waiting += pending[fold]
+            waiting += job.pending[fold]
         for j in range(min(LANES, count - first)):
             if lane(waiting, j):
-                finish_series(chunk, first + j, folds, request, work, fast, ledger, pending)
+                finish_series(job, first + j, work, fast)
         report(request, ledger, sheets, out, first)

@@ -1,7 +1,9 @@
 """Cross-validation of series that share x, weights and so every fold's factorisation."""
 
-from fastpoly.kernels.compiling import Integers, OutLine, Packed, Table, entry
-from fastpoly.kernels.lanes import LANES, smaller, splat
+from typing import NamedTuple
+
+from fastpoly.kernels.compiling import Int, Integers, OutLine, Packed, Table, entry, kernel
+from fastpoly.kernels.lanes import LANES, Array, smaller, splat
 from fastpoly.kernels.memory import empty_lanes
 from fastpoly.kernels.score import (
     TEST,
@@ -17,25 +19,41 @@ from fastpoly.kernels.score import (
 from fastpoly.kernels.shared import project, read_complete, squared_residual
 from fastpoly.kernels.sides import Folds, rows_of
 from fastpoly.kernels.survey import SURVEY
-from fastpoly.kernels.tally import ABSOLUTE, SQUARES, descend, describe, padded, tally
+from fastpoly.kernels.tally import (
+    ABSOLUTE,
+    SQUARES,
+    Fitted,
+    Side,
+    block_of,
+    descend,
+    describe,
+    padded,
+    tally,
+)
 from fastpoly.kernels.tiles import BLOCK, Points, empty_tile
 
 
-@entry
-def validate_shared(
-    table: Table,
-    roots: OutLine,
-    folds: Folds,
-    q: Packed,
-    gain: Packed,
-    ranks: Integers,
-    request: Request,
-    out: Scores,
-) -> None:
-    """q has a row for each of the folds' rows.
+class Factors(NamedTuple):
+    """For leave-one-out, `gain` inflates the first fold's errors; the others refit a point."""
 
-    For leave-one-out, `gain` inflates the first fold's errors, and the others refit one point each.
-    """
+    roots: OutLine
+    folds: Folds
+    q: Packed  # A row for each of the folds' rows.
+    gain: Packed
+    ranks: Integers
+
+
+@kernel
+def tally_side(side: Side, fitted: Fitted, loss: Int, lines: Array, sums: Array) -> None:
+    q, gain, c, terms = fitted
+    for start in range(0, len(side.rows), BLOCK):
+        at_block = Fitted(q[start:], gain[start:], c, terms)
+        tally(block_of(side, start, BLOCK), at_block, loss, lines, sums)
+
+
+@entry
+def validate_shared(table: Table, factors: Factors, request: Request, out: Scores) -> None:
+    roots, folds, q, gain, ranks = factors
     n, terms, slots = len(roots), request.terms, out.winners.shape[1] - 1
     ledger, sheets = empty_ledger(slots, request.kinds, terms), empty_sheets(slots, terms)
     z, found, c = empty_tile(n), empty_lanes((SURVEY,)), empty_lanes((padded(terms),))
@@ -50,42 +68,23 @@ def validate_shared(
         take_notes(frame, found, variance, ledger.notes)
         for fold in range(len(ranks)):
             refit, slot = fold >= slots, min(fold, slots - 1)
-            train, q_train = rows_of(folds, fold, TRAIN), q[folds.edges[2 * fold] :]
-            squares = project(z, train, q_train, terms, c)
-            for side in range(TEST if refit else TRAIN, 2):
-                rows, sums = rows_of(folds, fold, side), ledger.sums[slot, side]
+            squares = project(z, rows_of(folds, fold, TRAIN), q[folds.edges[2 * fold] :], terms, c)
+            for which in range(TEST if refit else TRAIN, 2):
+                side, sums = (
+                    Side(points, frame, z, rows_of(folds, fold, which)),
+                    ledger.sums[slot, which],
+                )
+                so_far = ledger.ranks[slot, which] if refit else splat(terms)
+                ledger.ranks[slot, which] = smaller(ranks[fold], so_far)
                 if not refit:
                     clear(sums)
-                    if request.described or first == 0:
-                        describe(
-                            points, frame, rows, False, request.described, ledger.facts[slot, side]
-                        )
-                ledger.ranks[slot, side] = smaller(
-                    ranks[fold], ledger.ranks[slot, side] if refit else splat(terms)
-                )
-                if side == TRAIN and request.kinds <= ABSOLUTE:
-                    descend(
-                        squared_residual(z, train, q_train, c, squares, spare),
-                        c,
-                        terms,
-                        False,
-                        sums[SQUARES],
-                    )
-                    continue
-                for start in range(0, len(rows), BLOCK):
-                    gains = gain[start:] if side == TEST and not refit else gain[:0]
-                    q_block = q[folds.edges[2 * fold + side] + start :]
-                    tally(
-                        points,
-                        frame,
-                        z,
-                        rows[start : start + BLOCK],
-                        q_block,
-                        gains,
-                        c,
-                        terms,
-                        request.loss,
-                        lines,
-                        sums,
-                    )
+                if not refit and (request.described or first == 0):  # Weights never change.
+                    describe(side, False, request.described, ledger.facts[slot, which])
+                at_side = q[folds.edges[2 * fold + which] :]
+                if which == TRAIN and request.kinds <= ABSOLUTE:
+                    left = squared_residual(z, side.rows, at_side, c, squares, spare)
+                    descend(left, c, terms, False, sums[SQUARES])
+                else:
+                    gains = gain[: n if which == TEST and not refit else 0]
+                    tally_side(side, Fitted(at_side, gains, c, terms), request.loss, lines, sums)
         report(request, ledger, sheets, out, first)

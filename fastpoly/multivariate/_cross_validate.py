@@ -11,7 +11,7 @@ from fastpoly._inputs.faults import report_faults
 from fastpoly._inputs.options import Metric, Rule, read_search
 from fastpoly._inputs.series import read_names
 from fastpoly._routes.choosing import is_leave_one_out, make_request, no_winner, pairs_for
-from fastpoly._routes.validating import empty_scores
+from fastpoly._routes.scores import empty_scores
 from fastpoly.multivariate._factor import warn_if_ill_conditioned
 from fastpoly.multivariate._problem import Block, Problem
 from fastpoly.multivariate._validating import validate_block

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpoly._routes.validating import part_of
+from fastpoly._routes.scores import part_of
 from fastpoly.folds import Pair
 from fastpoly.kernels import pieces, survey, tally
 from fastpoly.kernels.score import TEST, TRAIN, Request, Scores
