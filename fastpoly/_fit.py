@@ -98,8 +98,13 @@ def fit(
         if automatic
         else read_degrees(degree, data.shape, pinned)
     )
-    # Outliers hide the curve from the first choice of degree, so choose again without them.
-    for choices_left in reversed(range(_MOST_CHOICES if automatic and limits else 1)):
+    choices = 1
+    if automatic and limits:
+        # Outliers hide the curve from the first choice of degree, so choose again without them.
+        # Begin with a cubic at least, as a flat line would clip a steep end along with them.
+        choices = _MOST_CHOICES
+        degrees = max(degrees, 3) if isinstance(degrees, int) else np.maximum(degrees, 3)
+    for choices_left in reversed(range(choices)):
         plan = Plan.of(data, degrees, options, workers)
         form = fit_batch(data, degrees, plan)
         inliers = replace(data, kept=clipping.clip(data, form, plan, *limits)) if limits else data

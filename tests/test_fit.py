@@ -162,6 +162,18 @@ def test_spikes_do_not_choose_the_automatic_degree(layout):
     assert_allclose(np.atleast_2d(fit.coef)[0], first[::-1], atol=1e-12)
 
 
+def test_automatic_degree_does_not_clip_a_steep_end():
+    x = np.linspace(0, 1, 60)
+    y = x**8 + np.random.default_rng(0).normal(0, 0.02, (50, 60))
+    y[:, [10, 25, 31]] += 20
+    assert_allclose(fp.fit(x, y, "auto", clip=3)(0.95), 0.95**8, atol=0.1)
+
+
+@pytest.mark.parametrize("y", [[2], [2, 2], [[2, 2, None], [2, 2, 2]]])
+def test_automatic_degree_with_clip_needs_no_more_points(y):
+    assert_allclose(fp.fit(np.arange(np.shape(y)[-1]), y, "auto", clip=3).coef, 2)
+
+
 def test_sigma_of_new_points_is_never_rescaled():
     fit = fp.fit(X, 2 * X, 1)
     quantile = 2.048407141795244  # Student's t for 28 degrees of freedom.
