@@ -6,59 +6,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpoly._inputs.data import Data
-from fastpoly._routes.fitting import fit_own
+from fastpoly._routes.fitting import fit_batch, fit_in_pieces, fit_own
 from fastpoly._routes.form import Form
 from fastpoly._routes.plan import Plan
+from fastpoly._routes.sharing import longest_in_memory
 from fastpoly._threads import run
 from fastpoly.kernels.clipping import mark_kept, mark_present
-from fastpoly.kernels.evaluate import evaluate
+from fastpoly.kernels.fit_sure import fit_pending
 
 ROUNDS = 20
 
+Limits = tuple[float, float]  # In robust standard deviations, below and above.
 
-def clip(data: Data, form: Form, plan: Plan, below: float, above: float) -> NDArray[np.bool_]:
-    """Refit the form in place, and return a table of the points that it then uses."""
-    kept, proposed = data.empty_table(bool), data.empty_table(bool)
+
+def fit_clipped(
+    data: Data, degree: int | NDArray[np.int64], plan: Plan, limits: Limits | None
+) -> tuple[Form, Data]:
+    """The fits, and the data with only the points that they use."""
+    if limits is None:
+        return fit_batch(data, degree, plan), data
+    form = fit_batch(data, degree, plan) if data.count == 1 else fit_own(data, degree, plan)
+    form.powers, kept = None, data.empty_table(bool)
     kept.fill(False)
+    inliers, chunks = replace(data, kept=kept), data.spans(40, 500)
+    longest = min(data.longest, longest_in_memory(plan.terms))
+    inner = plan if len(chunks) == 1 else plan._replace(workers=1)
 
-    def begin(span: slice) -> None:
-        place = data.place(span)
+    def task(span: slice) -> None:
+        place, degrees, room = data.place(span), form.degrees[span], form.room(span)
         chunk = data.read(place)
-        flags = np.empty(chunk.y.shape if data.groups else (span.stop - span.start, data.n), bool)
+        shape = 1 if data.groups else len(degrees), chunk.y.shape[1]
+        flags, active = np.empty(shape, bool), room[2] == 0
+        masked = chunk._replace(y=np.empty(shape))
         mark_present(chunk, flags)
+        for _ in range(ROUNDS):
+            if not mark_kept(chunk, degrees, *room, *limits, active, flags, masked.y):
+                break
+            fit_pending(masked, degrees, plan.terms, longest, plan.options, *room)
+            if longest < data.longest:
+                place.write(kept, flags)
+                fit_in_pieces(inliers, inner, form, span)
         place.write(kept, flags)
 
-    def propose(series: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Judge these series' points, and return the series where that changes something."""
-        part, changed = data.subset(series), np.empty(len(series))
-
-        def task(span: slice) -> None:
-            place, fitted = part.place(span), form.take(series[span])
-            chunk, flags = part.read(place), np.array(place.read(kept))
-            residuals = np.empty(flags.shape)
-            evaluate(chunk, fitted.designs, fitted.solutions, form.terms, residuals)
-            mark_kept(chunk._replace(x=residuals), below, above, flags, changed[span])
-            place.write(proposed, flags)
-
-        run(task, part.spans(20, 100), plan.workers)
-        return series[changed > 0]
-
-    def accept(series: NDArray[np.int64]) -> None:
-        part = data.subset(series)
-        for span in part.spans(1):
-            place = part.place(span)
-            place.write(kept, place.read(proposed))
-
-    run(begin, data.spans(2), plan.workers)
-    active = np.flatnonzero(form.statuses == 0)
-    for _ in range(ROUNDS):
-        if not len(active := propose(active)):
-            break
-        refit = fit_own(replace(data.subset(active), kept=proposed), form.degrees[active], plan)
-        fitted = np.flatnonzero(
-            refit.statuses == 0
-        )  # A round that leaves too few points is not taken.
-        active = active[fitted]
-        form.put(active, refit.take(fitted))
-        accept(active)
-    return kept
+    run(task, chunks, plan.workers)
+    return form, inliers

@@ -27,10 +27,9 @@ _MOST_WORK_TO_RESTATE = 2e8  # Points times squared terms.
 
 
 def fit_batch(data: Data, degree: int | NDArray[np.int64], plan: Plan) -> Form:
-    if isinstance(degree, int):
-        if form := _fit_alone(data, plan):
-            return form
-        degree = np.ndarray(data.count, np.int64, np.array([degree], np.int64), strides=(0,))
+    if isinstance(degree, int) and (form := _fit_alone(data, plan)):
+        return form
+    degree = _each(degree, data.count)
     if form := fit_one_design(data, degree, plan):
         left = np.flatnonzero(form.statuses) if form.statuses.any() else degree[:0]
         if 2 * len(left) <= data.count:
@@ -39,6 +38,12 @@ def fit_batch(data: Data, degree: int | NDArray[np.int64], plan: Plan) -> Form:
             return form
     del form
     return fit_own(data, degree, plan)
+
+
+def _each(degree: int | NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    if isinstance(degree, int):  # As `np.broadcast_to`, which is five times as slow.
+        return np.ndarray(count, np.int64, np.array([degree], np.int64), strides=(0,))
+    return degree
 
 
 def _fit_alone(data: Data, plan: Plan) -> Form | None:
@@ -57,14 +62,14 @@ def _fit_alone(data: Data, plan: Plan) -> Form | None:
     return None if status else form
 
 
-def fit_own(data: Data, degrees: NDArray[np.int64], plan: Plan) -> Form:
+def fit_own(data: Data, degree: int | NDArray[np.int64], plan: Plan) -> Form:
     """Give every series a design of its own."""
-    form = plan.empty_form(degrees, designs=data.count)
+    form = plan.empty_form(_each(degree, data.count), designs=data.count)
     form.statuses.fill(PENDING)
     if data.groups is not None or data.n <= PIECE:
         _fit_in_chunks(data, plan, form)
     if form.statuses.any():
-        _fit_in_pieces(data, plan, form)
+        fit_in_pieces(data, plan, form, slice(0, data.count))
         form.erase(np.flatnonzero(form.statuses))
     return form
 
@@ -97,8 +102,9 @@ def _fit_in_chunks(data: Data, plan: Plan, form: Form) -> None:
     run(task, data.spans(cost, 30 + 2 * terms**2, across), workers)
 
 
-def _fit_in_pieces(data: Data, plan: Plan, form: Form) -> None:
-    pending, lengths = np.flatnonzero(form.statuses == PENDING).tolist(), data.lengths
+def fit_in_pieces(data: Data, plan: Plan, form: Form, span: slice) -> None:
+    """Fit the series of a span that are still pending, which are the long ones."""
+    pending, lengths = span.start + np.flatnonzero(form.statuses[span] == PENDING), data.lengths
     # Threads go to whole series or to the pieces of each, whichever there are more of.
     outer, inner = (plan.workers, 1) if data.longest <= PIECE else (1, plan.workers)
 
@@ -106,7 +112,7 @@ def _fit_in_pieces(data: Data, plan: Plan, form: Form) -> None:
         long = LongSeries(data, series, int(lengths[series]), inner)
         form.statuses[series] = _fit_long(long, plan.options, form)
 
-    run(task, pending, outer)
+    run(task, pending.tolist(), outer)
 
 
 def _fit_long(long: LongSeries, options: Options, form: Form) -> int:
@@ -117,7 +123,8 @@ def _fit_long(long: LongSeries, options: Options, form: Form) -> int:
     design[:], design[COUNT], solution[:] = 0, found[PRESENT], 0
     if status := judge(found)[0]:
         return status
-    if not terms or (result := result or long.factor(found, terms, options)).rank < terms:
+    result = result or (long.factor(found, terms, options) if terms else None)
+    if result is None or result.rank < terms:
         return Status.TOO_FEW_POINTS
     wide = found[ROOT_HIGH] / WIDE_ROOTS > found[ROOT_LOW]
     if wide and not result.by_moments and long.length * terms**2 <= _MOST_WORK_TO_RESTATE:

@@ -48,7 +48,7 @@ def _suits_most(data: Data, roots: Floats) -> bool:
         return False
     sample = data.subset(np.arange(_FEWEST_SHARING) * (data.count // _FEWEST_SHARING))
     gaps = np.isnan(sample.read(sample.place(slice(0, sample.count))).y[:, roots > 0])
-    return 2 * np.count_nonzero(gaps.any(1)) <= sample.count
+    return bool(2 * np.count_nonzero(gaps.any(1)) <= sample.count)
 
 
 def one_basis_route(data: Data, form: Form) -> Callable[[Chunk, slice], None] | None:

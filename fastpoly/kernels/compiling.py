@@ -41,6 +41,7 @@ OutBlocks = Annotated[NDArray, types.float64[:, :, :]]
 OutStrided = Annotated[NDArray, types.float64[:, :]]
 OutIntegers = Annotated[NDArray, types.int64[::1]]
 OutWords = Annotated[NDArray, types.uint64[::1]]
+OutMarks = Annotated[NDArray, types.boolean[::1]]
 OutFlags = Annotated[NDArray, types.boolean[:, :]]
 Generator = Annotated[np.random.Generator, types.npy_rng]
 Statuses = Annotated[NDArray, types.int8[::1]]
@@ -81,7 +82,7 @@ def allocating(function: Callable[..., Any]) -> Any:
 
 
 def _inner(function: Callable[..., Any], **options: bool) -> Any:
-    dispatcher = numba.njit(function, **_OPTIONS | options | {"no_cpython_wrapper": True})
+    dispatcher: Any = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS, **options)  # type: ignore[call-overload]
     resolve = dispatcher.get_call_template
     # Numba would compile the function again for each constant that it is called with.
     dispatcher.get_call_template = lambda given, named: resolve(

@@ -16,7 +16,7 @@ from numba.core.typed_passes import NativeLowering
 
 
 def _unsigned(index: Any) -> types.Type:
-    if isinstance(index, types.BaseTuple):
+    if isinstance(index, types.Tuple | types.UniTuple):
         return types.Tuple([_unsigned(part) for part in index.types])
     return types.uintp if isinstance(index, types.Integer) else index
 
