@@ -18,6 +18,7 @@ from fastpoly._limits import MAX_DEGREE
 from fastpoly._model.evaluation import cost_of, over_points, values_kernel
 from fastpoly._model.fit import Fit
 from fastpoly._model.model import Floats, Model
+from fastpoly._routes import automatic
 from fastpoly._routes.choosing import is_leave_one_out, pairs_for
 from fastpoly._routes.form import Form
 from fastpoly.kernels.form import CARRY, CENTRE, COEFFICIENTS, NODE, SCALE, design_size
@@ -216,7 +217,7 @@ def _x_of(coord: xr.DataArray) -> NDArray:
 def _highest(degree: Any) -> int:
     """The highest degree that a series may get, without computing a lazy array."""
     if isinstance(degree, str):
-        return _fit.HIGHEST_AUTOMATIC_DEGREE
+        return automatic.HIGHEST
     if not isinstance(degree, xr.DataArray):
         return integer(degree, 'degree, if not a DataArray or "auto",', 0, MAX_DEGREE)
     if degree.dtype.kind not in "iu":

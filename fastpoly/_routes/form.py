@@ -40,11 +40,10 @@ class Form:
     def header(self, field: int) -> NDArray[np.float64]:
         """One entry of each series' design."""
         values = self.designs[:, field]
-        return (
-            np.broadcast_to(values, self.statuses.shape)
-            if self.design_of is None
-            else values[self.design_of]
-        )
+        if self.design_of is not None:
+            return values[self.design_of]
+        count = len(self.statuses)
+        return values if len(values) == count else np.broadcast_to(values, count)
 
     def room(self, span: slice) -> tuple[NDArray, NDArray, NDArray]:
         """Where kernels write some series that have designs of their own."""
