@@ -91,7 +91,7 @@ def _inner(function: Callable[..., Any], **options: bool) -> Any:
     return dispatcher
 
 
-def entry(function: Callable[..., Any]) -> Any:
+def entry(function: Callable[..., Any], pipeline: type = Compiler) -> Any:
     """Compile, on first call, a function that Python calls with its annotated types."""
     compiled = None
 
@@ -100,21 +100,23 @@ def entry(function: Callable[..., Any]) -> Any:
         nonlocal compiled
         if compiled is None:
             with global_compiler_lock:
-                compiled = compiled or compile_entry(function)
+                compiled = compiled or compile_entry(function, pipeline)
         return compiled(*arguments)
 
     return call
 
 
-def compile_entry(function: Callable[..., Any]) -> Any:
+def scalar_entry(function: Callable[..., Any]) -> Any:
+    """An entry without Lanes, which needs Numba's usual inlining and vectorising."""
+    return entry(function, StockCompiler)
+
+
+def compile_entry(function: Callable[..., Any], pipeline: type = Compiler) -> Any:
     # Numba names cache files by __qualname__, and would miss an edit to a callee in another file.
     function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
     hints = get_type_hints(function, include_extras=True)
     signature = tuple(_numba_type(hints[name]) for name in inspect.signature(function).parameters)
-    # Numba's own random distributions are slow unless it may inline them as it usually does.
-    options = (
-        _OPTIONS | {"pipeline_class": StockCompiler} if types.npy_rng in signature else _OPTIONS
-    )
+    options: dict[str, Any] = _OPTIONS | {"pipeline_class": pipeline}
     dispatcher = numba.njit(function, nogil=True, **options)
     with suppress(RuntimeError):  # No folder is writable, so this process compiles for itself.
         dispatcher.enable_caching()

@@ -18,8 +18,8 @@ from fastpoly.kernels.compiling import (
     OutTable,
     OutWords,
     Table,
-    entry,
     kernel,
+    scalar_entry,
 )
 from fastpoly.kernels.lanes import Array, instruction, intrinsic
 
@@ -75,7 +75,7 @@ def _hash(low: Int, high: Int, w: Array) -> None:
         w[4 + i], key = _scramble(w[i % 4], key, 0x58F38DED)
 
 
-@entry
+@scalar_entry
 def draw(
     generator: Generator,
     state: OutWords,

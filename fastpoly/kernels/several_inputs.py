@@ -17,8 +17,8 @@ from fastpoly.kernels.compiling import (
     OutTable,
     Packed,
     Table,
-    entry,
     kernel,
+    scalar_entry,
 )
 from fastpoly.kernels.lanes import Array
 
@@ -51,7 +51,7 @@ def nearest_to_mean(x: Array, roots: Array) -> float:
     return nearest
 
 
-@entry
+@scalar_entry
 def choose_nodes(x: Packed, roots: Packed, nodes: OutPacked, scales: OutPacked) -> None:
     """Start near the mean, then go each time to where the last polynomial is largest."""
     sizes = np.empty(x.shape[1])
@@ -68,7 +68,7 @@ def choose_nodes(x: Packed, roots: Packed, nodes: OutPacked, scales: OutPacked) 
             node = farthest
 
 
-@entry
+@scalar_entry
 def tabulate(tree: Tree, nodes: Blocks, scales: Blocks, x: Packed, out: OutPacked) -> None:
     """Build the row of each term from row 0."""
     for design, table in enumerate(out):
@@ -80,7 +80,7 @@ def tabulate(tree: Tree, nodes: Blocks, scales: Blocks, x: Packed, out: OutPacke
                 row[i] = parent[i] * ((values[i] - node) * scale)
 
 
-@entry
+@scalar_entry
 def expand(tree: Tree, constants: Blocks, slopes: Blocks, out: OutPacked) -> None:
     """Multiply out the factors constant + slope * x, into zeros of (design, term, monomial)."""
     for design, table in enumerate(out):
@@ -93,7 +93,7 @@ def expand(tree: Tree, constants: Blocks, slopes: Blocks, out: OutPacked) -> Non
                 table[term, monomial] = constants[at] * parent[monomial] + slopes[at] * raised
 
 
-@entry
+@scalar_entry
 def review(
     tree: Tree,
     pivots: Table,
@@ -125,7 +125,7 @@ def review(
     return sound
 
 
-@entry
+@scalar_entry
 def invert(triangles: OutPacked, norms: Table, out: OutPacked, conditions: OutTable) -> None:
     """Invert transposed R's of unit columns into zeros, for the columns as they were.
 
@@ -146,7 +146,7 @@ def invert(triangles: OutPacked, norms: Table, out: OutPacked, conditions: OutTa
             conditions[design, term] = math.sqrt(squares)
 
 
-@entry
+@scalar_entry
 def add_errors(
     edges: Integers,
     q: OutPacked,
