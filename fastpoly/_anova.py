@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.data import Data
 from fastpoly._inputs.faults import report_faults
 from fastpoly._inputs.options import Basis, choice, read_search, read_workers
@@ -25,7 +26,6 @@ from fastpoly.kernels.weighing import weigh_series
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Floats = NDArray[np.float64]
 _COLUMNS = ("rss", "aic", "aicc", "bic", "f", "p")
 
 

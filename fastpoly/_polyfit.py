@@ -6,13 +6,13 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastpoly._arrays import Floats
 from fastpoly._fit import fit
 from fastpoly._inputs.columns import Column, column, floats
 from fastpoly._inputs.options import integer
 from fastpoly._inputs.series import is_plain
 from fastpoly._limits import MAX_DEGREE
 from fastpoly._model.fit import Fit
-from fastpoly._model.model import Floats
 from fastpoly._model.uncertainty import plain_covariance
 from fastpoly._routes.plan import SMALL
 from fastpoly.kernels.fit_sure import fit_weighted, record_size

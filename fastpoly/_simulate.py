@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import floats
 from fastpoly._inputs.options import integer
 from fastpoly._inputs.seeds import Seeds, read_seeds, seed_halves
@@ -16,7 +17,6 @@ from fastpoly._limits import require_memory
 from fastpoly._threads import run, spans
 from fastpoly.kernels.draw import draw
 
-Floats = NDArray[np.float64]
 Truth = Callable[[Floats], ArrayLike]
 
 _thread = threading.local()

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastpoly import reference
+from fastpoly._arrays import Floats
 from fastpoly._cross_validate import cross_validate
 from fastpoly._digits import correct_digits
 from fastpoly._inputs.data import Data
@@ -19,8 +20,6 @@ from fastpoly._sweep import Sweep
 from fastpoly._text import counted
 from fastpoly.folds import Pair
 from fastpoly.kernels.tiles import SIGMAS, WEIGHTS
-
-Floats = NDArray[np.float64]
 
 _DATA_OPTIONS = ("weights", "sigma", "axis", "groups", "time_unit")
 _WEIGHT_OPTIONS = {WEIGHTS: "weights", SIGMAS: "sigma"}

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 from numba.extending import overload, register_jitable
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import column
 from fastpoly._inputs.coordinate import Coordinate
 from fastpoly._limits import MAX_DEGREE
@@ -35,7 +36,6 @@ from fastpoly.kernels.tiles import UNWEIGHTED, WEIGHTS
 
 __all__ = ["Model", "fit", "predict"]
 
-Floats = NDArray[np.float64]
 
 # Numba would hand a caller's fastmath down to the kernels, whose tests for NaN it breaks.
 _public = register_jitable(fastmath=False)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastpoly import _cross_validate, _fit
+from fastpoly._arrays import Floats
 from fastpoly._extras import require
 from fastpoly._inputs.columns import Column, KindError, column, library_of
 from fastpoly._inputs.coordinate import Coordinate
@@ -17,7 +18,7 @@ from fastpoly._inputs.series import read_new_x
 from fastpoly._limits import MAX_DEGREE
 from fastpoly._model.evaluation import cost_of, over_points, values_kernel
 from fastpoly._model.fit import Fit
-from fastpoly._model.model import Floats, Model
+from fastpoly._model.model import Model
 from fastpoly._routes import automatic
 from fastpoly._routes.choosing import is_leave_one_out, pairs_for
 from fastpoly._routes.form import Form

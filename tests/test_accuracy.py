@@ -238,3 +238,12 @@ def test_a_long_series_is_right_whatever_its_sample_misses(surprise):
     assert got.domain.tolist() == [x.min(), x.max()]
     assert got.n_used == counts.sum()
     assert got.rss == pytest.approx(float(want.rss), rel=1e-11)
+
+
+def test_y_so_large_that_the_form_overflows_is_refused():
+    with pytest.raises(ValueError, match="float64"):
+        fp.fit([3.0], [1.348269851146737e308], 1, weights=[2.0], through=[(0, 1)])
+    x, y = np.arange(40.0) // 20, np.repeat([-1.7e308, 1.7e308], 20)
+    with pytest.warns(fp.FitWarning):
+        batch = fp.fit(x, np.tile([y, x], (200, 1)), 1, basis="power")
+    assert batch.status[:2].tolist() == [fp.Status.NOT_FINITE, fp.Status.OK]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastpoly.files import read_table
+from fastpoly._files import read_table
 
 DAYS = [datetime(2024, 2, 1), datetime(2024, 2, 2, 12, 30), datetime(2024, 2, 3)]
 FRAME = pd.DataFrame(

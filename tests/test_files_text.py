@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastpoly.files import read_table
+from fastpoly._files import read_table
 
 
 @pytest.fixture(scope="module")

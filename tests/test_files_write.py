@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from fastpoly._atomic import replacing
-from fastpoly.files import write_table
+from fastpoly._files import write_table
 
 
 def written(frame):

@@ -24,7 +24,8 @@ def assert_close(got, expected):
 
 
 def assert_same(got, expected):
-    xr.testing.assert_allclose(got, expected, rtol=1e-11, atol=1e-12, check_dim_order=False)
+    got, expected = (part.transpose(*sorted(got.dims)) for part in (got, expected))
+    xr.testing.assert_allclose(got, expected, rtol=1e-11, atol=1e-12)
 
 
 @pytest.fixture

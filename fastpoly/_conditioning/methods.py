@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.coordinate import NUMBERS
 from fastpoly._inputs.data import Data
 from fastpoly._inputs.options import read_fit_options
@@ -15,8 +16,6 @@ from fastpoly._routes.form import Form
 from fastpoly._routes.plan import Plan
 from fastpoly.kernels.form import CARRY, NODE, step
 from fastpoly.reference import Step
-
-Floats = NDArray[np.float64]
 
 
 def engine_predictions(basis: str, x: Floats, y: Floats, degree: int, x_new: Floats) -> Floats:

@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastpoly import reference
+from fastpoly._arrays import Floats
 from fastpoly._conditioning.methods import (
     PEERS,
-    Floats,
     engine_predictions,
     fit_form,
     newton_steps,

@@ -41,6 +41,8 @@ def report_faults(
         warn_of_statuses(statuses, f"See .status. {otherwise}")
     elif otherwise:
         warn(otherwise)
+    elif statuses[0] == Status.NOT_FINITE:
+        raise ValueError("y is so large that the fit overflows float64. Divide it by 1e10.")
     else:
         raise ValueError(
             f"The x lie too close together, or the weights too far apart, for degree {degree} in "

@@ -96,7 +96,7 @@ def _encode(given: Any) -> tuple[Integers, NDArray]:
             else _number(given)
         )
         order = np.argsort(labels, kind="stable")
-    except TypeError as error:
+    except (TypeError, OverflowError) as error:
         raise KindError(
             f"The labels in groups cannot be sorted ({error}). Make them all text or all numbers."
         ) from None

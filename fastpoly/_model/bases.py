@@ -7,10 +7,11 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._digits import correct_digits
 from fastpoly._inputs.data import NO_EDGES
 from fastpoly._model.evaluation import at_kernel_x
-from fastpoly._model.model import Floats, Model
+from fastpoly._model.model import Model
 from fastpoly._routes.form import Form
 from fastpoly._threads import run, spans
 from fastpoly.kernels.form import CENTRE, NODE, design_size

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import Column, broadcast, floats
 from fastpoly._inputs.data import Data, Rows
 from fastpoly._limits import require_memory
 from fastpoly._model.bases import probes, sample
 from fastpoly._model.evaluation import at_kernel_x, leverage_kernel, over_points, plain
-from fastpoly._model.model import Floats, Model
+from fastpoly._model.model import Model
 from fastpoly._model.uncertainty import noise
 from fastpoly._threads import run, spans
 from fastpoly.kernels.evaluate import solve_between

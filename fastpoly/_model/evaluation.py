@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import Column
 from fastpoly._inputs.coordinate import NUMBERS
 from fastpoly._inputs.data import NO_EDGES, NO_VALUES, Data, Place, Rows
 from fastpoly._inputs.series import is_plain, read_new_x
 from fastpoly._limits import require_memory
-from fastpoly._model.model import Floats, Model
+from fastpoly._model.model import Model
 from fastpoly._routes.form import Form
 from fastpoly._routes.long import PIECE
 from fastpoly._threads import run, spans

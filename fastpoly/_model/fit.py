@@ -11,12 +11,13 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike, NDArray
 
 from fastpoly._archive import Path, write_archive
+from fastpoly._arrays import Floats
 from fastpoly._inputs.options import Metric, choice, integer
 from fastpoly._inputs.series import read_names
 from fastpoly._model import bases, calculus, conversion, report, scoring, storage, uncertainty
 from fastpoly._model.evaluation import at_new_x
 from fastpoly._model.formula import formula
-from fastpoly._model.model import Floats, Model
+from fastpoly._model.model import Model
 from fastpoly._routes.form import Form
 from fastpoly._status import Status
 from fastpoly.kernels.form import RESIDUAL_NORM, ROOT_SCALE, TOTAL_NORM

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.groups import match_groups
 from fastpoly._inputs.series import require_labels
@@ -24,8 +25,6 @@ from fastpoly.kernels.form import (
     design_size,
 )
 from fastpoly.kernels.tiles import UNWEIGHTED
-
-Floats = NDArray[np.float64]
 
 
 class UnknownLabelError(KeyError, ValueError):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from fastpoly._arrays import Floats
 from fastpoly._model.bases import digits_kept
-from fastpoly._model.model import Floats, Model
+from fastpoly._model.model import Model
 from fastpoly._status import Status, warn
 from fastpoly._text import counted, printable, series_names, table
 

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import column
 from fastpoly._inputs.data import Data
 from fastpoly._inputs.faults import raise_for_common_faults, warn_of_statuses
 from fastpoly._inputs.options import Search, choice
 from fastpoly._inputs.series import read_series, require_labels
 from fastpoly._model.evaluation import cost_of, over_points, values_kernel
-from fastpoly._model.model import Floats, Model
+from fastpoly._model.model import Model
 from fastpoly._routes.choosing import make_request
 from fastpoly._routes.scores import empty_scores, part_of
 from fastpoly._status import Status

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import broadcast, floats
 from fastpoly._inputs.data import NO_EDGES, Data
 from fastpoly._inputs.options import choice, is_number
 from fastpoly._inputs.series import read_new_x, weighting_of
 from fastpoly._limits import require_memory
 from fastpoly._model.evaluation import cost_of, leverage_kernel, over_points, plain, values_kernel
-from fastpoly._model.model import Floats, Model
+from fastpoly._model.model import Model
 from fastpoly._threads import run, spans
 from fastpoly.kernels.form import ROOT_SCALE
 from fastpoly.kernels.powers import orthonormal_powers

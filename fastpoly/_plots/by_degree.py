@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastpoly._plots.style import GREY, Floats, finish, padded
+from fastpoly._arrays import Floats
+from fastpoly._plots.style import GREY, finish, padded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastpoly._arrays import Floats
 from fastpoly._extras import require
 from fastpoly._inputs.coordinate import Coordinate
-from fastpoly._plots.style import Floats, axes, finish, padded
+from fastpoly._plots.style import axes, finish, padded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from fastpoly._arrays import Floats
 from fastpoly._plots.by_degree import DegreeAxes
-from fastpoly._plots.style import MARKERS, Floats, axes, line_styles
+from fastpoly._plots.style import MARKERS, axes, line_styles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

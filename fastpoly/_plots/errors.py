@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.options import choice, integer
 from fastpoly._plots.by_degree import DegreeAxes
-from fastpoly._plots.style import BLUE, GREY, VERMILION, Floats, axes
+from fastpoly._plots.style import BLUE, GREY, VERMILION, axes
 from fastpoly._text import counted
 
 if TYPE_CHECKING:

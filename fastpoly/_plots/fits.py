@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.data import Data, Selection
 from fastpoly._plots.canvas import Canvas, finite
-from fastpoly._plots.style import BLUE, COLOURS, GREY, MARKERS, VERMILION, Floats, line_styles
+from fastpoly._plots.style import BLUE, COLOURS, GREY, MARKERS, VERMILION, line_styles
 from fastpoly._text import counted, series_names
 from fastpoly.kernels.tiles import SIGMAS
 

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from fastpoly._arrays import Floats
 from fastpoly._extras import require
 from fastpoly._text import printable
 
@@ -14,7 +12,6 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-Floats = NDArray[np.float64]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, less the faint yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")

@@ -15,7 +15,7 @@ from fastpoly._routes.sharing import longest_in_memory
 from fastpoly._status import Status
 from fastpoly._threads import run
 from fastpoly.kernels.fit_sure import Options, fit_pending, fit_plain, fit_weighted, record_size
-from fastpoly.kernels.form import COUNT, design_size
+from fastpoly.kernels.form import COEFFICIENTS, COUNT, design_size
 from fastpoly.kernels.moments import TILE, fit_by_moments
 from fastpoly.kernels.pieces import judge
 from fastpoly.kernels.refine import WIDE_ROOTS
@@ -126,6 +126,8 @@ def _fit_long(long: LongSeries, options: Options, form: Form) -> int:
     result = result or (long.factor(found, terms, options) if terms else None)
     if result is None or result.rank < terms:
         return Status.TOO_FEW_POINTS
+    if not np.isfinite(result.solution[COEFFICIENTS:]).all():
+        return Status.NOT_FINITE
     wide = found[ROOT_HIGH] / WIDE_ROOTS > found[ROOT_LOW]
     if wide and not result.by_moments and long.length * terms**2 <= _MOST_WORK_TO_RESTATE:
         # Only the route in memory can move a fit off nodes that wide weights have made poor.

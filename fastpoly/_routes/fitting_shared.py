@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.data import ALL, NO_EDGES, Data, Place
 from fastpoly._routes.form import Form
 from fastpoly._routes.plan import Plan
-from fastpoly._routes.sharing import Floats, Shared, empty_basis, longest_in_memory
+from fastpoly._routes.sharing import Shared, empty_basis, longest_in_memory
 from fastpoly._threads import run
 from fastpoly.kernels.form import COEFFICIENTS, HIGH, LOW, design_size
 from fastpoly.kernels.gapped import fit_gapped, tabulate_chebyshev

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import Column
 from fastpoly._inputs.data import Data, Rows
 from fastpoly._threads import run
@@ -20,8 +21,6 @@ from fastpoly.kernels.tiles import ROOTS, Chunk
 PIECE = 2**17
 _SLABS_A_PIECE = 32
 _SAMPLE = 4096
-
-Floats = NDArray[np.float64]
 
 
 class Factored(NamedTuple):

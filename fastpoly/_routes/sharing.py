@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.data import Data
 from fastpoly.kernels.form import design_size
 from fastpoly.kernels.shared import factor_shared, shared_roots
 from fastpoly.kernels.tally import padded
 from fastpoly.kernels.tiles import Chunk
-
-Floats = NDArray[np.float64]
 
 
 class Shared(NamedTuple):

@@ -70,8 +70,8 @@ class Validator:
         request = self.request
         # Squares of errors seldom overflow, so the first try keeps no sums for that.
         lean = request
-        if request.kinds == tally.ABSOLUTE:
-            lean = request._replace(kinds=tally.SHRUNK_SQUARES)
+        if request.kinds == tally.SHRUNK_SQUARES + 1:
+            lean = request._replace(kinds=tally.SQUARES + 1)
         if self.shared is None:
             self._run_own(data, lean, out, workers, many)
         else:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.data import Data
-from fastpoly._routes.long import PIECE, Factored, Floats, LongSeries
+from fastpoly._routes.long import PIECE, Factored, LongSeries
 from fastpoly._threads import run
 from fastpoly.folds import Pair
 from fastpoly.kernels import pieces
@@ -17,13 +18,13 @@ from fastpoly.kernels.survey import PRESENT, X_HIGH, X_LOW
 from fastpoly.kernels.tally import (
     ABSOLUTE,
     FACTS,
-    HIGH,
-    LOW,
     MEAN,
     SLIP,
     SPREAD,
     SQUARES,
     WEIGHT,
+    Y_MAX,
+    Y_MIN,
     padded,
 )
 from fastpoly.kernels.tiles import Chunk
@@ -115,5 +116,5 @@ def _merge_facts(parts: Floats) -> Floats:
     moves = parts[:, MEAN] - merged[MEAN]
     merged[SPREAD] += (moves * (2 * parts[:, SLIP] + moves * weights)).sum()
     merged[SLIP] += (moves * weights).sum()
-    merged[LOW], merged[HIGH] = parts[:, LOW].min(), parts[:, HIGH].max()
+    merged[Y_MIN], merged[Y_MAX] = parts[:, Y_MIN].min(), parts[:, Y_MAX].max()
     return merged

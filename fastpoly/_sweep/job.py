@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import Column
 from fastpoly._inputs.data import NO_EDGES, NO_VALUES, Data, Rows
 from fastpoly._inputs.seeds import Seeds
 from fastpoly._routes.scores import empty_scores
 from fastpoly._routes.validating import Validator
-from fastpoly._simulate import Experiment, Floats, Uniform
+from fastpoly._simulate import Experiment, Uniform
 from fastpoly._sweep.summary import Summary, merge_all
 from fastpoly._threads import run
 from fastpoly.folds import Pair

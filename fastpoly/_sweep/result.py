@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.options import Metric, Search
 from fastpoly._inputs.seeds import Seeds, as_array
 from fastpoly._plots.errors import plot_sweep
-from fastpoly._simulate import Floats
 from fastpoly._sweep.job import Job
 from fastpoly._sweep.summary import Summary
 from fastpoly._text import counted, describe_winners

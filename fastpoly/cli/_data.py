@@ -19,7 +19,7 @@ from fastpoly.cli._search import DEFAULT_MAX_DEGREE
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from fastpoly.files import Column, Table
+    from fastpoly._files import Column, Table
 
 COLUMNS = Group("Columns, by name or by number from 1", sort_key=1)
 
@@ -65,7 +65,7 @@ class Columns:
 
 
 def open_table(file: str, missing: Sequence[str]) -> "Table":
-    from fastpoly.files import read_table
+    from fastpoly._files import read_table
 
     return read_table(file, missing)
 

@@ -124,7 +124,7 @@ def _why_unwritable(path: Path, taken: Mapping[str, str]) -> str | None:
 
 
 def _write_table(report: Report, target: Any) -> None:
-    from fastpoly.files import write_table
+    from fastpoly._files import write_table
 
     write_table(report.frame(), target)
 

@@ -17,7 +17,7 @@ from fastpoly.cli._terminal import computing
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from fastpoly.files import Column, Table
+    from fastpoly._files import Column, Table
 
 
 def predict(

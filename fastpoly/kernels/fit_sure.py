@@ -3,6 +3,8 @@
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from fastpoly.kernels.compiling import (
     Int,
     Integers,
@@ -38,6 +40,7 @@ from fastpoly.kernels.memory import empty_floats, empty_lanes, floats
 from fastpoly.kernels.powers import expand
 from fastpoly.kernels.refine import WIDE_ROOTS, refine, restate
 from fastpoly.kernels.survey import (
+    NOT_FINITE,
     OK,
     PENDING,
     ROOT_HIGH,
@@ -53,7 +56,7 @@ from fastpoly.kernels.tiles import (
     Points,
     length,
     read_along,
-    read_series,
+    read_one,
     rows_for,
     take_roots,
 )
@@ -158,6 +161,9 @@ def fit_points(
         refine(points, rows, frame, design, terms, pairs, correction, columns[terms], solution)
     if weighting is not None and wide:
         restate(points, rows, frame, design, terms, columns, correction, solution)
+    for k in range(COEFFICIENTS, COEFFICIENTS + terms):
+        if not abs(solution[k]) < np.inf:  # y lies so near the largest float that they overflow.
+            return NOT_FINITE
     return OK
 
 
@@ -176,7 +182,7 @@ def fit_pending(
     work = workspace(longest, width)
     for series in range(len(statuses)):
         if statuses[series] == PENDING and length(chunk.y, chunk.edges, series) <= longest:
-            rows, terms = read_series(chunk, series, 0, work.points), degrees[series] + 1
+            rows, terms = read_one(chunk, series, 0, work.points), degrees[series] + 1
             fill(solutions[series], 0.0)
             statuses[series] = fit_points(
                 work, rows, chunk.weighting, terms, options, solutions[series]

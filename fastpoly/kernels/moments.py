@@ -68,7 +68,7 @@ from fastpoly.kernels.tiles import (
     empty_tile,
     length,
     read_degrees,
-    read_series,
+    read_one,
     read_tile,
     rows_for,
     write_across,
@@ -127,7 +127,7 @@ def stride_of(source: Source) -> Int:
 def read(source: Source, start: Int, points: Points) -> Int:
     rows = min(stride_of(source), source.rows - start)
     if source.along:
-        read_series(
+        read_one(
             source.chunk,
             source.first,
             start * LANES,

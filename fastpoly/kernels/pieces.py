@@ -53,7 +53,7 @@ from fastpoly.kernels.score import Request, Scores, empty_ledger, empty_sheets, 
 from fastpoly.kernels.sides import deviate, empty_strip, tally_side
 from fastpoly.kernels.survey import X_HIGH, X_LOW, close_gaps, frame_of
 from fastpoly.kernels.tally import Side, describe
-from fastpoly.kernels.tiles import UNWEIGHTED, Chunk, Points, empty_points, read_series, rows_for
+from fastpoly.kernels.tiles import UNWEIGHTED, Chunk, Points, empty_points, read_one, rows_for
 
 SLAB = 1024  # Points that are factored together.
 
@@ -78,7 +78,7 @@ def in_lanes(values: Line) -> Array:
 
 @kernel
 def read_slab(chunk: Chunk, start: Int, points: Points) -> Int:
-    rows = read_series(chunk, 0, start, points)
+    rows = read_one(chunk, 0, start, points)
     close_gaps(points, rows, chunk.weighting != UNWEIGHTED)
     return rows
 

@@ -24,14 +24,12 @@ from fastpoly.kernels.memory import empty_lanes
 from fastpoly.kernels.survey import OK, PENDING, TOO_FEW_POINTS, Y_HIGH, Y_LOW, Frame
 from fastpoly.kernels.tally import (
     ABSOLUTE,
-    COUNT,
     FACTS,
-    HIGH,
     LOSS_SQUARES,
     LOSS_WEIGHTS,
-    LOW,
     MEAN,
     OVER_Y,
+    POINTS,
     RELATIVE,
     SHRINK,
     SHRUNK_SQUARES,
@@ -40,6 +38,8 @@ from fastpoly.kernels.tally import (
     SQUARES,
     WEIGHT,
     WEIGHT_SQUARES,
+    Y_MAX,
+    Y_MIN,
     padded,
 )
 from fastpoly.kernels.tiles import empty_tile, write_across, write_statuses
@@ -47,7 +47,7 @@ from fastpoly.kernels.tiles import empty_tile, write_across, write_statuses
 METRICS = ("mse", "rmse", "nrmse", "nrmse_mean", "mae", "are", "r2")
 MSE, RMSE, NRMSE, NRMSE_MEAN, MAE, ARE, R2 = range(len(METRICS))
 TRAIN, TEST = range(2)
-STATUS, SCALE, TOLERANCE, NOTES = range(4)
+STATUS, Y_SCALE, TOLERANCE, NOTES = range(4)
 
 
 class Request(NamedTuple):
@@ -116,7 +116,7 @@ def clear(sums: Array) -> None:
 def take_notes(frame: Frame, found: Array, variance: Lanes, notes: Array) -> None:
     """Errors that differ by less than 1e-12 sd(y) + 4 eps max|y| tie."""
     peak = larger(abs(found[Y_LOW]), abs(found[Y_HIGH])) * frame.scale
-    notes[STATUS], notes[SCALE] = frame.status, frame.scale
+    notes[STATUS], notes[Y_SCALE] = frame.status, frame.scale
     notes[TOLERANCE] = 1e-12 * sqrt(variance) + 4 * EPSILON * peak
 
 
@@ -125,14 +125,14 @@ def over_divisor(metric: Int, facts: Array) -> Lanes:
     """NaN where there is no point to score, or the metric would divide by zero."""
     divisor = splat(1.0)
     if metric == NRMSE:
-        divisor = facts[HIGH] - facts[LOW]
+        divisor = facts[Y_MAX] - facts[Y_MIN]
     elif metric == NRMSE_MEAN:
         divisor = abs(facts[MEAN])
     elif metric == ARE:
         divisor = where(facts[OVER_Y] < np.inf, 1.0, 0.0)
     elif metric == R2:
         variance = (facts[SPREAD] - facts[SLIP] * facts[SLIP] / facts[WEIGHT]) / facts[WEIGHT]
-        divisor = where(facts[HIGH] > facts[LOW], sqrt(variance), 0.0)
+        divisor = where(facts[Y_MAX] > facts[Y_MIN], sqrt(variance), 0.0)
     return where((divisor > 0) & (facts[WEIGHT] > 0), 1 / divisor, np.nan)
 
 
@@ -195,7 +195,7 @@ def at_degree(values: Array, degree: Lanes) -> Lanes:
 def limit_over_points(metric: Int, sums: Array, facts: Array, best: Lanes) -> Lanes:
     """The loss one standard error above that of the best degree, judged within one fold."""
     kind = ABSOLUTE if metric == MAE else RELATIVE if metric == ARE else SQUARES
-    mean, count = at_degree(sums[kind], best) / facts[WEIGHT], facts[COUNT]
+    mean, count = at_degree(sums[kind], best) / facts[WEIGHT], facts[POINTS]
     scatter = at_degree(sums[LOSS_SQUARES], best) - 2 * mean * at_degree(sums[LOSS_WEIGHTS], best)
     scatter = larger(scatter + mean * mean * facts[WEIGHT_SQUARES], 0.0)
     limit = mean + where(count > 1, sqrt(scatter * count / (count - 1)), 0.0) / facts[WEIGHT]
@@ -255,7 +255,7 @@ def choose(request: Request, ledger: Ledger, sheets: Sheets) -> None:
 def report(request: Request, ledger: Ledger, sheets: Sheets, out: Scores, first: Int) -> None:
     """Write the metrics, scores, winners and statuses of the series from `first` on."""
     terms, folds, status = request.terms, len(ledger.sums), ledger.notes[STATUS]
-    unit, peak = 1 / ledger.notes[SCALE], splat(0.0)
+    unit, peak = 1 / ledger.notes[Y_SCALE], splat(0.0)
     for index in range(2 * len(request.metrics)):
         metric, side = request.metrics[index // 2], index % 2
         for fold in range(folds):

@@ -17,7 +17,7 @@ from fastpoly.kernels.score import (
 from fastpoly.kernels.sides import STRIP, book, copy_lane, empty_strip
 from fastpoly.kernels.survey import SURVEY, survey_series
 from fastpoly.kernels.tally import Fitted, Side, block_of, describe, tally
-from fastpoly.kernels.tiles import Chunk, empty_points, read_series
+from fastpoly.kernels.tiles import Chunk, empty_points, read_one
 
 
 @entry
@@ -35,7 +35,7 @@ def score_residuals(chunk: Chunk, counting: Rows, request: Request, out: Scores)
     for first in range(0, count, LANES):
         fill(floats(ledger.sums), 0.0)
         for j in range(min(LANES, count - first)):
-            rows = counting[: read_series(chunk, first + j, 0, points)]
+            rows = counting[: read_one(chunk, first + j, 0, points)]
             frame = survey_series(points, len(rows), chunk.weighting, found)
             for i in range(len(rows)):
                 points.x[i] *= frame.scale * points.root[i] * frame.root_scale

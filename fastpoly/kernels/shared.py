@@ -67,7 +67,7 @@ from fastpoly.kernels.tiles import (
     empty_tile,
     read_across,
     read_degrees,
-    read_series,
+    read_one,
     rows_for,
     take,
     write_across,
@@ -88,7 +88,7 @@ def factor_shared(
         workspace(max(len(train), len(test)), terms),
     )
     points, columns, first = work.points, work.columns, work.design
-    frame = survey_series(whole, read_series(chunk, 0, 0, whole), chunk.weighting, work.found)
+    frame = survey_series(whole, read_one(chunk, 0, 0, whole), chunk.weighting, work.found)
     rows = take(whole, train, points)
     weigh(points, rows, frame, columns)
     rank = choose_basis(basis, points.x, columns, rows, terms, chunk.x[0, :0], first)
@@ -127,7 +127,7 @@ def shared_roots(chunk: Chunk, out: OutLine) -> Int:
     """Write the scaled roots of the weights, with zeros at the gaps, and return the status."""
     whole = empty_points(rows_for(len(out)))
     frame = survey_series(
-        whole, read_series(chunk, 0, 0, whole), chunk.weighting, empty_lanes((SURVEY,))
+        whole, read_one(chunk, 0, 0, whole), chunk.weighting, empty_lanes((SURVEY,))
     )
     for i in range(len(out)):
         out[i] = floats(whole.root)[i] * lane(frame.root_scale, 0)
@@ -238,6 +238,7 @@ def fit_shared(
         solve(design, terms, left, frame.centre, frame.scale, solution)
         write_across(solution, solutions, first)
         write_powers(solution, powers, first, spare)
+        status = where(frame.scale > 2.0**-1000, frame.status, PENDING)  # Or c could overflow.
         write_statuses(
-            where((wanted >= 0) & (wanted < rank), frame.status, TOO_FEW_POINTS), statuses, first
+            where((wanted >= 0) & (wanted < rank), status, TOO_FEW_POINTS), statuses, first
         )

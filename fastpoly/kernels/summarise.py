@@ -9,7 +9,7 @@ from fastpoly.kernels.form import fill, forward_substitute, over_pivot, tabulate
 from fastpoly.kernels.lanes import LANES, Lanes, splat, total
 from fastpoly.kernels.memory import empty_floats, empty_lanes, floats, load, store
 from fastpoly.kernels.survey import deviation, survey_series
-from fastpoly.kernels.tiles import Chunk, read_series, rows_for
+from fastpoly.kernels.tiles import Chunk, read_one, rows_for
 
 
 @entry
@@ -45,7 +45,7 @@ def summarise_predictions(chunk: Chunk, test_x: Line, basis: Int, out: OutBlocks
     sums, c, rank = empty_lanes((2, terms, tests)), empty_floats((terms,)), 0
     fill(floats(sums), 0.0)
     for series in range(len(chunk.y)):
-        rows = read_series(chunk, series, 0, points)
+        rows = read_one(chunk, series, 0, points)
         frame = survey_series(points, rows, chunk.weighting, work.found)
         if series == 0 or len(chunk.x) > 1:
             weigh(points, rows, frame, columns)

@@ -32,7 +32,7 @@ SQUARED_LOSS, ABSOLUTE_LOSS, RELATIVE_LOSS = range(3)
 SHRINK = 2.0**-512  # Lets errors up to the largest float be squared.
 
 # SLIP and SPREAD are the sums of w d and w d d, where d is the scaled distance from the MEAN.
-WEIGHT, COUNT, WEIGHT_SQUARES, OVER_Y, SLIP, SPREAD, MEAN, LOW, HIGH, FACTS = range(10)
+WEIGHT, POINTS, WEIGHT_SQUARES, OVER_Y, SLIP, SPREAD, MEAN, Y_MIN, Y_MAX, FACTS = range(10)
 
 GROUP = 4  # Degrees taken in one sweep over the points, so that they stay in registers.
 
@@ -195,7 +195,9 @@ def describe(side: Side, along: Flag, full: Flag, facts: Array) -> None:
             part += distance * distance
         spread += part
     sums = count, weight_squares, over_y, slip, spread
-    for fact in range(COUNT, MEAN):
-        facts[fact] = total(sums[fact - COUNT]) if along else sums[fact - COUNT]
+    for fact in range(POINTS, MEAN):
+        facts[fact] = total(sums[fact - POINTS]) if along else sums[fact - POINTS]
     facts[MEAN] = mean
-    facts[LOW], facts[HIGH] = (splat(smallest(low)), splat(largest(high))) if along else (low, high)
+    facts[Y_MIN], facts[Y_MAX] = (
+        (splat(smallest(low)), splat(largest(high))) if along else (low, high)
+    )

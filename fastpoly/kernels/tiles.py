@@ -135,7 +135,7 @@ def read_across(
 
 
 @kernel
-def read_series(chunk: Chunk, series: Int, start: Int, points: Points) -> Int:
+def read_one(chunk: Chunk, series: Int, start: Int, points: Points) -> Int:
     """Lay a tile along one series, from a point on."""
     if chunk.weighting != UNWEIGHTED:
         rows = read_along(line(chunk.w, chunk.edges, series)[start:], points.root)

@@ -51,7 +51,7 @@ from fastpoly.kernels.tiles import (
     Points,
     empty_points,
     empty_tile,
-    read_series,
+    read_one,
     read_tile,
     rows_for,
     take,
@@ -165,7 +165,7 @@ def finish_series(job: Job, series: Int, work: Workspace, fast: recurrence.Works
     """Do the pending folds of one series, with tiles along it."""
     chunk, folds, request, ledger, pending = job
     whole, found, own, j = work.whole, work.found, work.ledger, series % LANES
-    rows = read_series(chunk, series, 0, whole)
+    rows = read_one(chunk, series, 0, whole)
     frame = survey_series(whole, rows, chunk.weighting, found)
     variance = total(deviate(whole, rows, frame, work.z[0])) / found[PRESENT]
     profile = Profile(found, variance, chunk.weighting != UNWEIGHTED)

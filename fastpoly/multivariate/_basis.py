@@ -8,13 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.coordinate import Coordinate
 from fastpoly.kernels.several_inputs import choose_nodes, expand, tabulate
 from fastpoly.multivariate._terms import Terms
-
-Floats = NDArray[np.float64]
 
 
 def unit_scales(sizes: Floats) -> Floats:

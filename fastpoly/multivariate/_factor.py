@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._status import warn
 from fastpoly._threads import run
 from fastpoly.kernels.factor import NEGLIGIBLE, orthogonalise_rows
 from fastpoly.kernels.several_inputs import invert, review
-from fastpoly.multivariate._basis import Basis, Floats
+from fastpoly.multivariate._basis import Basis
 from fastpoly.multivariate._terms import Terms
 
 _LEAST_NEW_SHARE = 1e-11  # Of a term's norm. With less beyond the earlier terms, it is dropped.

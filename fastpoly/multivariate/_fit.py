@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import column
 from fastpoly._inputs.faults import report_faults
 from fastpoly._inputs.options import integer, read_degrees
 from fastpoly._inputs.series import read_names
 from fastpoly._status import Status
 from fastpoly._text import counted
-from fastpoly.multivariate._basis import Floats, unit_scales
+from fastpoly.multivariate._basis import unit_scales
 from fastpoly.multivariate._factor import Factored, factor, warn_if_ill_conditioned
 from fastpoly.multivariate._model import Model, Solutions
 from fastpoly.multivariate._problem import Block, Problem

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import Column, KindError, column, library_of
 from fastpoly._inputs.coordinate import NUMBERS, Coordinate
 from fastpoly._inputs.groups import match_groups, read_groups
 from fastpoly._limits import require_memory
-
-Floats = NDArray[np.float64]
 
 
 class Input(NamedTuple):

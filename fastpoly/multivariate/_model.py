@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.coordinate import Coordinate
 from fastpoly._inputs.options import integer
 from fastpoly._limits import MAX_DEGREE, require_memory
 from fastpoly._status import Status
 from fastpoly._threads import run, spans
-from fastpoly.multivariate._basis import Basis, Floats
+from fastpoly.multivariate._basis import Basis
 from fastpoly.multivariate._factor import slabs
 from fastpoly.multivariate._inputs import Input, Inputs
 from fastpoly.multivariate._terms import Terms, terms_of

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.columns import column
 from fastpoly._inputs.data import Data
 from fastpoly._inputs.series import read_series
 from fastpoly._threads import run
 from fastpoly.kernels.survey import BAD_WEIGHT, NOT_FINITE, OK, TOO_FEW_POINTS
-from fastpoly.multivariate._basis import Floats, unit_scales
+from fastpoly.multivariate._basis import unit_scales
 from fastpoly.multivariate._inputs import Inputs
 from fastpoly.multivariate._terms import Terms, terms_of
 

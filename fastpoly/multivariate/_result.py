@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpoly._archive import Path, write_archive
+from fastpoly._arrays import Floats
 from fastpoly._model import report
 from fastpoly._status import Status
 from fastpoly._text import counted, table
-from fastpoly.multivariate._basis import Floats
 from fastpoly.multivariate._model import Model, pack
 
 if TYPE_CHECKING:
@@ -37,7 +37,11 @@ class MultivariateFit:
         self._model, self._found = model, model.solutions
 
     def __call__(self, X_new: Any) -> Any:
-        """Predictions, of shape `B + (m,)`. A gap or an unknown category gives NaN."""
+        """Predictions, of shape `B + (m,)`. A gap or an unknown category gives NaN.
+
+        >>> fp.multivariate.fit([[0, 0], [1, 0], [0, 1]], [1, 3, 4], 1)([[1, 1]]).round(12)
+        array([6.])
+        """
         return self._model.predict(X_new)
 
     def __repr__(self) -> str:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._routes.scores import part_of
 from fastpoly.folds import Pair
 from fastpoly.kernels import pieces, survey, tally
 from fastpoly.kernels.score import TEST, TRAIN, Request, Scores
 from fastpoly.kernels.several_inputs import add_errors
 from fastpoly.kernels.sides import LEVERAGE_LIMIT
-from fastpoly.multivariate._basis import Floats
 from fastpoly.multivariate._factor import Factored, factor, slabs
 from fastpoly.multivariate._problem import Block, Problem
 from fastpoly.multivariate._terms import Integers, Terms
@@ -76,11 +76,11 @@ class Sample(NamedTuple):
         distances = y - mean[..., None]
         facts[..., tally.SLIP] = np.vecdot(distances, weights)
         facts[..., tally.SPREAD] = np.vecdot(distances * distances, weights)
-        facts[..., tally.COUNT] = present.sum(2)
+        facts[..., tally.POINTS] = present.sum(2)
         facts[..., tally.WEIGHT_SQUARES] = np.vecdot(weights, weights)
         facts[..., tally.OVER_Y] = (weights / abs(y)).sum(2, where=present)
-        facts[..., tally.LOW] = y.min(2, where=present, initial=np.inf)
-        facts[..., tally.HIGH] = y.max(2, where=present, initial=-np.inf)
+        facts[..., tally.Y_MIN] = y.min(2, where=present, initial=np.inf)
+        facts[..., tally.Y_MAX] = y.max(2, where=present, initial=-np.inf)
 
 
 def validate_block(

@@ -64,7 +64,11 @@ class Fit:
         )
 
     def __call__(self, x_new: ArrayLike) -> Any:
-        """Predictions in the shape of `x_new`, with NaN where it is missing or infinite."""
+        """Predictions in the shape of `x_new`, with NaN where it is missing or infinite.
+
+        >>> float(fp.reference.fit([0, 1], [1, 3], 1)(2))
+        5.0
+        """
         return self._predict(x_new, self.degree)[()]
 
     def by_degree(self, x_new: ArrayLike) -> Numbers:

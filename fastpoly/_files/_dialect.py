@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
-from fastpoly.files._cells import decimal_marks, is_value
-from fastpoly.files._records import SAMPLE_ROWS, SPACES, Record, lower_half, sample
+from fastpoly._files._cells import decimal_marks, is_value
+from fastpoly._files._records import SAMPLE_ROWS, SPACES, Record, lower_half, sample
 
 _DELIMITERS = "\t;,|"
 _WIDE_GAP = re.compile(r"[ \t]{2,}")

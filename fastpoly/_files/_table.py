@@ -5,8 +5,8 @@ from itertools import islice
 
 import pandas as pd
 
-from fastpoly.files._cells import tidy
-from fastpoly.files._column import Column, Grid
+from fastpoly._files._cells import tidy
+from fastpoly._files._column import Column, Grid
 
 _NAMES_TO_LIST = 40
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from fastpoly.files._cells import decimal_marks
-from fastpoly.files._dialect import find_decimal, find_separator
-from fastpoly.files._layout import find_layout
-from fastpoly.files._records import SPACES, Record, blank_comments, comments, records, sample
+from fastpoly._files._cells import decimal_marks
+from fastpoly._files._dialect import find_decimal, find_separator
+from fastpoly._files._layout import find_layout
+from fastpoly._files._records import SPACES, Record, blank_comments, comments, records, sample
 
 # Before 3.1, pandas rounds some decimals wrongly unless it is asked not to.
 _PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])

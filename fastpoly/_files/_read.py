@@ -8,10 +8,10 @@ from pathlib import Path
 
 import charset_normalizer
 
-from fastpoly.files import _parquet, _workbook
-from fastpoly.files._cells import MISSING
-from fastpoly.files._table import Table
-from fastpoly.files._text import TextGrid
+from fastpoly._files import _parquet, _workbook
+from fastpoly._files._cells import MISSING
+from fastpoly._files._table import Table
+from fastpoly._files._text import TextGrid
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 

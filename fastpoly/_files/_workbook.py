@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from fastpoly._extras import require
-from fastpoly.files._cells import is_value, tidy
-from fastpoly.files._text import TextGrid
+from fastpoly._files._cells import is_value, tidy
+from fastpoly._files._text import TextGrid
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

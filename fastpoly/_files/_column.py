@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastpoly.files._cells import BadCell, decimal_marks, is_date, mostly_values, tidy
-from fastpoly.files._dates import parse_dates
-from fastpoly.files._numbers import parse_numbers
+from fastpoly._files._cells import BadCell, decimal_marks, is_date, mostly_values, tidy
+from fastpoly._files._dates import parse_dates
+from fastpoly._files._numbers import parse_numbers
 
 _CELLS_TO_JUDGE = 1000
 

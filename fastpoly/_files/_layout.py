@@ -5,8 +5,8 @@ import warnings
 from statistics import mode
 from typing import NamedTuple
 
-from fastpoly.files._cells import is_unit, is_value, mostly_values
-from fastpoly.files._records import Record, lower_half
+from fastpoly._files._cells import is_unit, is_value, mostly_values
+from fastpoly._files._records import Record, lower_half
 
 
 class Layout(NamedTuple):

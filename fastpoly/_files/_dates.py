@@ -6,7 +6,7 @@ from itertools import product
 
 import pandas as pd
 
-from fastpoly.files._cells import BadCell
+from fastpoly._files._cells import BadCell
 
 # No format has a two-digit year, whose century would be a guess.
 _DAYS = (

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from fastpoly.files._cells import GROUPING, MINUS, NUMBER, OTHER_MARK, BadCell, is_date
+from fastpoly._files._cells import GROUPING, MINUS, NUMBER, OTHER_MARK, BadCell, is_date
 
 
 def parse_numbers(cells: pd.Series, decimal: str | None) -> pd.Series:

@@ -8,8 +8,8 @@ from typing import Any, TextIO
 import pandas as pd
 
 from fastpoly._atomic import replacing
+from fastpoly._files._cells import NUMBER
 from fastpoly._text import printable
-from fastpoly.files._cells import NUMBER
 
 _ANY_NUMBER = "|".join(pattern.pattern for pattern in NUMBER.values())
 _FORMULA = re.compile(rf"\s*(?=[-=+@].)(?!(?ai:{_ANY_NUMBER})\s*\Z)", re.S)

@@ -1,0 +1,6 @@
+"""Names for the arrays that most signatures take."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
