@@ -247,3 +247,16 @@ def test_y_so_large_that_the_form_overflows_is_refused():
     with pytest.warns(fp.FitWarning):
         batch = fp.fit(x, np.tile([y, x], (200, 1)), 1, basis="power")
     assert batch.status[:2].tolist() == [fp.Status.NOT_FINITE, fp.Status.OK]
+
+
+def test_shared_folds_that_extrapolate_far_keep_twelve_digits():
+    rng = np.random.default_rng(5)
+    for _ in range(8):
+        for draw, n in ((rng.normal, 90), (rng.lognormal, 150), (rng.exponential, 120)):
+            x, rows = draw(size=n), np.arange(n)
+            y = np.sin(6 * (x - x.min()) / np.ptp(x)) + rng.normal(0, 0.05, n)
+            folds = [(rows[rows % 5 != k], rows[rows % 5 == k]) for k in range(5)]
+            got = fp.cross_validate(x, np.tile(y, (20, 1)), folds=folds).test["rmse"][0]
+            assert_twelve_digits(
+                got, fp.reference.cross_validate(x, y, folds=folds).test["rmse"], y
+            )

@@ -17,13 +17,14 @@ from fastpoly.kernels.lanes import LANES
 from fastpoly.kernels.score import Request, Scores
 from fastpoly.kernels.sides import LEVERAGE_LIMIT, Folds
 from fastpoly.kernels.survey import PENDING
-from fastpoly.kernels.tiles import Chunk
+from fastpoly.kernels.tiles import BLOCK, Chunk
 from fastpoly.kernels.validate_own import validate_own
 from fastpoly.kernels.validate_shared import Factors, validate_shared
 
 _FEWEST_SHARING, _FEWEST_ACROSS = 12, 5
 _LONGEST_SHARED, _LARGEST_SHARED_BASIS = 2**17, 2**25
 _LONGEST_ACROSS, _SHORTEST_ALONG = 400, 200
+_FAR_REACH = 30  # An orthonormal polynomial is at most 1 at its training points.
 _MOST_WORK_IN_ONE_CALL = 4e9  # Points times squared terms: well under a second.
 
 
@@ -63,7 +64,8 @@ class Validator:
                 return
             pairs, factors = pairs + refits, factors + run(factor, refits, workers)
         q, ranks = np.concatenate([q for _, q in factors]), np.array([rank for rank, _ in factors])
-        self.shared = Factors(shared.roots, _pack(pairs, 0), q, gain, ranks)
+        far = np.array([np.abs(part).max(initial=0) > _FAR_REACH for _, part in factors], np.int64)
+        self.shared = Factors(shared.roots, _pack(pairs, BLOCK), q, gain, ranks, far)
 
     def run(self, data: Data, out: Scores, workers: int | None, many: bool) -> None:
         """Whether the whole batch has `many` series decides the routes, so parts agree with it."""
