@@ -24,10 +24,10 @@ from fastpoly._model.fit import Fit
 from fastpoly._model.model import Model
 from fastpoly._routes.automatic import automatic_degrees
 from fastpoly._routes.clipping import fit_clipped
-from fastpoly._routes.fitting import fit_batch
+from fastpoly._routes.fitting import fit_batch, fit_record
 from fastpoly._routes.form import Form
-from fastpoly._routes.plan import SMALL, Plan
-from fastpoly.kernels.fit_sure import Options, fit_plain, record_size
+from fastpoly._routes.plan import Plan
+from fastpoly.kernels.fit_sure import Options
 from fastpoly.kernels.form import (
     CENTRE,
     COEFFICIENTS,
@@ -74,11 +74,9 @@ def fit(
         and time_unit is _DAYS
         and is_plain(x, y)
         and 0 <= degree <= MAX_DEGREE
-        and len(x) * (degree + 1) <= SMALL  # type: ignore[arg-type]
+        and (record := fit_record(x, y, degree + 1)) is not None
     ):
-        record = np.empty(record_size(degree + 1))
-        if not fit_plain(x, y, degree + 1, record):
-            return Fit._of_record(record, degree + 1)
+        return Fit._of_record(record, degree + 1)
 
     data = read_series(x, y, weights, sigma, axis, groups, time_unit)
     options, workers = read_fit_options(basis, through, data.coordinate), read_workers(workers)

@@ -14,8 +14,8 @@ from fastpoly._inputs.series import is_plain
 from fastpoly._limits import MAX_DEGREE
 from fastpoly._model.fit import Fit
 from fastpoly._model.uncertainty import plain_covariance
+from fastpoly._routes.fitting import fit_record
 from fastpoly._routes.plan import SMALL
-from fastpoly.kernels.fit_sure import fit_weighted, record_size
 from fastpoly.kernels.form import COUNT, RESIDUAL_NORM, ROOT_SCALE, design_size
 from fastpoly.kernels.tiles import ROOTS, SIGMAS, WEIGHTS
 
@@ -80,10 +80,8 @@ def _fit_weighted(x: Any, y: Any, deg: int, w: ArrayLike, n: int, axis: int) -> 
     roots = floats(w, "w")
     if roots.shape != (n,):
         raise ValueError(f"w must have the shape ({n},) of x, not {roots.shape}.")
-    if is_plain(x, y) and n * (deg + 1) <= SMALL:
-        record = np.empty(record_size(deg + 1))
-        if not fit_weighted(x, y, roots, ROOTS, deg + 1, record):
-            return Fit._of_record(record, deg + 1)
+    if is_plain(x, y) and (record := fit_record(x, y, deg + 1, roots, ROOTS)) is not None:
+        return Fit._of_record(record, deg + 1)
     if np.isinf(roots).any():
         raise ValueError("w is infinite. To force a point, use fastpoly.fit with through=.")
     with np.errstate(divide="ignore", over="ignore"):

@@ -30,6 +30,7 @@ def fit_clipped(
     kept.fill(False)
     inliers, chunks = replace(data, kept=kept), data.spans(40, 500)
     longest = min(data.longest, longest_in_memory(plan.terms))
+    has_long_series = longest < data.longest
     inner = plan if len(chunks) == 1 else plan._replace(workers=1)
 
     def task(span: slice) -> None:
@@ -43,7 +44,7 @@ def fit_clipped(
             if not mark_kept(chunk, degrees, *room, *limits, active, flags, masked.y):
                 break
             fit_pending(masked, degrees, plan.terms, longest, plan.options, *room)
-            if longest < data.longest:
+            if has_long_series:
                 place.write(kept, flags)
                 fit_in_pieces(inliers, inner, form, span)
         place.write(kept, flags)

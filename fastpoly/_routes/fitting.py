@@ -3,14 +3,17 @@
 one design -> moments on one basis -> moments on each series' own -> sure route -> long series
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpoly._arrays import Floats
 from fastpoly._inputs.data import Data
 from fastpoly._routes.fitting_shared import fit_one_design, one_basis_route
 from fastpoly._routes.form import Form
 from fastpoly._routes.long import PIECE, LongSeries, may_use_moments
-from fastpoly._routes.plan import Plan
+from fastpoly._routes.plan import SMALL, Plan
 from fastpoly._routes.sharing import longest_in_memory
 from fastpoly._status import Status
 from fastpoly._threads import run
@@ -51,15 +54,24 @@ def _fit_alone(data: Data, plan: Plan) -> Form | None:
     if data.count != 1 or not plan.refined or not may_use_moments(plan.options):
         return None
     x, y, w, weighting, _ = data.read(data.place(slice(0, 1)))
-    record = np.empty(record_size(plan.terms))
-    if weighting == UNWEIGHTED:
-        status = fit_plain(x[0], y[0], plan.terms, record)
-    else:
-        status = fit_weighted(x[0], y[0], w[0], weighting, plan.terms, record)
+    if (record := fit_record(x[0], y[0], plan.terms, w[0], weighting)) is None:
+        return None
     form = Form.of_record(record, plan.terms)
     if data.coordinate.offset or data.coordinate.unit != 1:
         form.powers = None
-    return None if status else form
+    return form
+
+
+def fit_record(
+    x: Any, y: Any, terms: int, w: Floats | None = None, weighting: int = UNWEIGHTED
+) -> Floats | None:
+    """The flat record of one series of float64, or None unless it is small and sound."""
+    if len(x) * terms > SMALL:
+        return None
+    record = np.empty(record_size(terms))
+    if weighting == UNWEIGHTED:
+        return None if fit_plain(x, y, terms, record) else record
+    return None if fit_weighted(x, y, w, weighting, terms, record) else record
 
 
 def fit_own(data: Data, degree: int | NDArray[np.int64], plan: Plan) -> Form:

@@ -60,16 +60,9 @@ class Form:
         parts = self.solutions[series], self.degrees[series], self.statuses[series]
         return Form(self.terms, self.designs_of(series), *parts)
 
-    def put(self, series: NDArray[np.int64], other: "Form") -> None:
-        """Replace some series' fits with those of another form, of the same width."""
-        self.powers = None
-        own = self.design_of is None and len(self.designs) == len(self.statuses)
-        if own:
-            self.designs[series] = other.designs_of(slice(None))
-        else:
-            if self.design_of is None:
-                self.design_of = np.zeros(len(self.statuses), np.int64)
-            added = np.arange(len(other.designs)) if other.design_of is None else other.design_of
-            self.design_of[series] = len(self.designs) + added
-            self.designs = np.concatenate([self.designs, other.designs])
-        self.solutions[series], self.statuses[series] = other.solutions, other.statuses
+    def put(self, series: NDArray[np.int64], own: "Form") -> None:
+        """In a batch with one design, give some series fits that have designs of their own."""
+        self.design_of, self.powers = np.zeros(len(self.statuses), np.int64), None
+        self.design_of[series] = 1 + np.arange(len(series))
+        self.designs = np.concatenate([self.designs, own.designs])
+        self.solutions[series], self.statuses[series] = own.solutions, own.statuses

@@ -51,14 +51,12 @@ class LongSeries:
 
     def survey_and_try(self, terms: int, options: Options) -> tuple[Floats, Factored | None]:
         """Survey and, in the same pass through memory, sum moments in the frame of a sample."""
+        if terms == 0 or self.length <= PIECE or not may_use_moments(options):
+            return self.survey(), None
         points = np.linspace(0, self.length - 1, _SAMPLE).astype(np.int64)
-        usable = terms > 0 and self.length > PIECE and may_use_moments(options)
-        if (
-            not usable
-            or pieces.judge(guess := _survey(self.data.read(self.data.piece(self.series, points))))[
-                0
-            ]
-        ):
+        guess = _survey(self.data.read(self.data.piece(self.series, points)))
+        fault, _ = pieces.judge(guess)
+        if fault:
             return self.survey(), None
         nothing = np.zeros(COEFFICIENTS + terms)
         surveys, parts = zip(
